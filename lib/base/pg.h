@@ -1,0 +1,77 @@
+/* One Postgres connection, for one thread at a time. Every wait ends when its Stop is requested.
+ * Nothing relies on session state, so all of it works behind a transaction pooler.
+ *
+ * A server that is away gives ERROR_UNAVAILABLE. Any other failure is ERROR_FAILED, in Postgres's
+ * words, which are marked as a quotation where they can hold row values. */
+#pragma once
+#include "base/bytes.h"
+#include "base/stop.h"
+
+#include <libpq-fe.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)
+
+enum { PG_MAX_PARAMETERS = 20 };
+
+typedef struct {
+    const char *sql;
+    const char *parameters[PG_MAX_PARAMETERS]; /* $1, $2, … as text; NULL is SQL's NULL */
+    int binary_sizes[PG_MAX_PARAMETERS];       /* above 0 where a parameter is binary instead */
+} Statement;
+
+#define SQL(text, ...) (&(Statement){.sql = (text), .parameters = {__VA_ARGS__}})
+
+typedef struct {
+    char text[24];
+} Digits;
+
+/* A number as a parameter: `digits(n).text` lives to the end of the full expression. */
+Digits digits(int64_t number);
+/* Quoted for SQL text, whatever standard_conforming_strings is. The caller owns the results. */
+char *pg_quote_name(const char *name);
+char *pg_quote_text(const char *text);
+
+typedef struct Pg Pg;
+
+/* Checks the connection URL in the setting `name`, without repeating it. */
+MUST_CHECK bool pg_check_url(const char *name, const char *url, GError **error);
+/* `name`, the URL's setting, stands for the database in errors. It and `stop` are borrowed. */
+Pg *pg_connect(const char *name, const char *url, Stop *stop, GError **error);
+/* Also cancels a statement that is still running. */
+void pg_close(Pg *pg);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pg, pg_close)
+void pg_set_stop(Pg *pg, Stop *stop);
+/* Rolls back what is open. False if the connection is of no further use. */
+bool pg_reset(Pg *pg);
+/* A setting that the server reports, such as server_encoding; "" if it does not. Borrowed. */
+const char *pg_setting(const Pg *pg, const char *name);
+/* Of the last failure; "" if it had none. */
+const char *pg_sqlstate(const Pg *pg);
+
+/* Any number of statements. Returns the last one's result, as text. */
+PGresult *pg_script(Pg *pg, const char *sql, GError **error);
+/* pg_script() without the result. */
+MUST_CHECK bool pg_execute(Pg *pg, const char *sql, GError **error);
+/* Fails if the transaction was rolled back instead. */
+MUST_CHECK bool pg_commit(Pg *pg, GError **error);
+/* Exactly one statement. Its result is binary: read it with the calls below. */
+PGresult *pg_query(Pg *pg, const Statement *statement, GError **error);
+/* Several, in one round trip. Returns the binary result of the one at index `wanted`. */
+PGresult *pg_batch(Pg *pg, const Statement *statements, size_t count, size_t wanted,
+                   GError **error);
+
+/* Borrowed; NULL for NULL. For text and json columns: cast uuid and jsonb to text. */
+const char *pg_text(const PGresult *result, int row, int column);
+bool pg_flag(const PGresult *result, int row, int column);
+/* For integer and timestamp columns. */
+int64_t pg_integer(const PGresult *result, int row, int column, int64_t if_null);
+
+/* Borrows `message` for the call. Returning false ends the COPY. */
+typedef bool (*CopyHandler)(void *context, Bytes message, GError **error);
+/* Runs one COPY … TO STDOUT, whose messages are a row each. True only if it ended well. */
+MUST_CHECK bool pg_copy_out(Pg *pg, const char *sql, CopyHandler handle, void *context,
+                            GError **error);
+/* The three steps of COPY … FROM STDIN. */
+MUST_CHECK bool pg_copy_start(Pg *pg, const char *sql, GError **error);
+MUST_CHECK bool pg_copy_put(Pg *pg, Bytes data, GError **error);
+MUST_CHECK bool pg_copy_end(Pg *pg, GError **error);
