@@ -1,0 +1,165 @@
+#include "store/exports.h"
+
+#include "store/store.h"
+
+#define DEFINED                                                                                  \
+    "source, job, project_id, dataset_id, table_id, via, manage_table, every_hours, start_from," \
+    " columns, exclude, hash, hash_key_check, max_bad_rows, created_by"
+#define CHANGEABLE "every_hours, paused, columns, exclude, hash, hash_key_check, max_bad_rows"
+
+Export *export_from_json(const cJSON *fields)
+{
+    Export *export = g_new(Export, 1);
+    *export = (Export){
+        .id = g_strdup(json_text(fields, "id")),
+        .source = g_strdup(json_text(fields, "source")),
+        .job = g_strdup(json_text(fields, "job")),
+        .project_id = g_strdup(json_text(fields, "project_id")),
+        .dataset_id = g_strdup(json_text(fields, "dataset_id")),
+        .table_id = g_strdup(json_text(fields, "table_id")),
+        .via = g_strdup(json_text(fields, "via")),
+        .manage_table = json_flag(fields, "manage_table"),
+        .has_succeeded = json_get(fields, "exported_through") != NULL,
+        .selection = {json_strings(json_get(fields, "columns")),
+                      json_strings(json_get(fields, "exclude")),
+                      json_strings(json_get(fields, "hash"))},
+        .hash_key_check = g_strdup(json_text(fields, "hash_key_check")),
+        .max_bad_rows = json_integer(fields, "max_bad_rows", 0),
+    };
+    const char *start = json_text(fields, "start_from");
+    if (start == NULL || !instant_parse("start_from", start, &export->start_from, NULL))
+        export->start_from = INSTANT_MIN;
+    return export;
+}
+
+void export_free(Export *export)
+{
+    if (export == NULL)
+        return;
+    char *texts[] = {export->id,         export->source,   export->job, export->project_id,
+                     export->dataset_id, export->table_id, export->via, export->hash_key_check};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        g_free(texts[i]);
+    g_strfreev(export->selection.columns);
+    g_strfreev(export->selection.exclude);
+    g_strfreev(export->selection.hash);
+    g_free(export);
+}
+
+Export *exports_get(Pool *pool, const char *id, GError **error)
+{
+    if (!store_check_id(id, error))
+        return NULL;
+    g_autoptr(PGresult) result = store_query(
+        pool, SQL("SELECT " EXPORT_FIELDS " FROM warehouse_exports e WHERE id = $1", id), error);
+    if (!store_found(result, id, error))
+        return NULL;
+    g_autoptr(cJSON) fields = store_json(result, 0, 0);
+    return export_from_json(fields);
+}
+
+char *exports_list(Pool *pool, GError **error)
+{
+    static const Statement LIST = {.sql = "SELECT coalesce(json_agg(" EXPORT_JSON
+                                          " ORDER BY e.created_at, e.id), '[]')"
+                                          " FROM warehouse_exports e" WITH_NEWEST_RUN};
+    g_autoptr(PGresult) result = store_query(pool, &LIST, error);
+    return result != NULL ? g_strdup(pg_text(result, 0, 0)) : NULL;
+}
+
+cJSON *exports_create(Pool *pool, const cJSON *fields, const cJSON *state, GError **error)
+{
+    g_autofree char *id = g_uuid_string_random();
+    g_autofree char *definition = json_print(fields);
+    g_autofree char *first_state = json_print(state);
+    const Statement steps[] = {
+        *SQL("WITH e AS (INSERT INTO warehouse_exports (id, " DEFINED ") SELECT $1, " DEFINED
+             "  FROM jsonb_populate_record(NULL::warehouse_exports, $2)"
+             "  ON CONFLICT DO NOTHING RETURNING id)"
+             "INSERT INTO warehouse_streams (export_id, name, state)"
+             " SELECT id, '', $3::jsonb FROM e WHERE $3 IS NOT NULL",
+             id, definition, first_state),
+        *SQL("SELECT " EXPORT_JSON " FROM warehouse_exports e" WITH_NEWEST_RUN
+             ", jsonb_populate_record(NULL::warehouse_exports, $1) d"
+             " WHERE e.job = d.job OR (e.source, e.project_id, "
+             "e.dataset_id, e.table_id)"
+             "  = (d.source, d.project_id, d.dataset_id, d.table_id)",
+             definition),
+    };
+    g_autoptr(PGresult) result = store_batch(pool, steps, G_N_ELEMENTS(steps), error);
+    if (result == NULL)
+        return NULL;
+    g_autoptr(cJSON) export = PQntuples(result) > 0 ? store_json(result, 0, 0) : NULL;
+    const char *holder = json_text(export, "id");
+    if (g_strcmp0(holder, id) == 0)
+        return g_steal_pointer(&export);
+    if (holder == NULL)
+        error_set(error, ERROR_CONFLICT, "the same export was being removed; try again");
+    else if (json_get(export, "job") != NULL)
+        error_set(error, ERROR_CONFLICT, "export %s already runs job %s", holder,
+                  json_text(export, "job"));
+    else
+        error_set(error, ERROR_CONFLICT,
+                  "export %s already loads %s into %s.%s.%s; a second would repeat every row",
+                  holder, json_text(export, "source"), json_text(export, "project_id"),
+                  json_text(export, "dataset_id"), json_text(export, "table_id"));
+    return NULL;
+}
+
+cJSON *exports_update(Pool *pool, const char *id, const cJSON *changes, GError **error)
+{
+    if (!store_check_id(id, error))
+        return NULL;
+    g_autofree char *text = json_print(changes);
+    g_autoptr(PGresult) result = store_query(
+        pool,
+        SQL("WITH e AS (UPDATE warehouse_exports e"
+            "  SET (" CHANGEABLE ") = (SELECT " CHANGEABLE " FROM jsonb_populate_record(e, $2)),"
+            "  rescheduled_at = CASE WHEN $2 ?| '{paused,every_hours}' THEN now()"
+            "   ELSE rescheduled_at END"
+            "  WHERE id = $1 RETURNING *)"
+            "SELECT " EXPORT_JSON " FROM e" WITH_NEWEST_RUN,
+            id, text),
+        error);
+    return store_found(result, id, error) ? store_json(result, 0, 0) : NULL;
+}
+
+cJSON *exports_remove(Pool *pool, const char *id, GError **error)
+{
+    if (!store_check_id(id, error))
+        return NULL;
+    const Statement steps[] = {
+        *SQL("SELECT FROM warehouse_exports WHERE id = $1 FOR NO KEY UPDATE", id),
+        *SQL("WITH running AS (SELECT " REPORT_JSON " AS report FROM warehouse_runs r"
+             "  WHERE export_id = $1 AND outcome = 'running'),"
+             " gone AS (DELETE FROM warehouse_exports"
+             "  WHERE id = $1 AND NOT EXISTS (SELECT FROM running))"
+             "SELECT (SELECT report FROM running), " EXPORT_JSON ","
+             " (SELECT coalesce(json_agg(" REPORT_JSON
+             "   ORDER BY started_at DESC, id DESC), '[]')"
+             "  FROM warehouse_runs r WHERE export_id = $1)"
+             " FROM warehouse_exports e" WITH_NEWEST_RUN "WHERE e.id = $1",
+             id),
+    };
+    g_autoptr(PGresult) result = store_batch(pool, steps, G_N_ELEMENTS(steps), error);
+    if (!store_found(result, id, error))
+        return NULL;
+    g_autoptr(cJSON) running = store_json(result, 0, 0);
+    if (running != NULL) {
+        store_conflict(running, error);
+        return NULL;
+    }
+    cJSON *export = store_json(result, 0, 1);
+    json_set(export, "runs", cJSON_CreateRaw(pg_text(result, 0, 2)));
+    return export;
+}
+
+char **exports_due(Pool *pool, GError **error)
+{
+    static const Statement DUE = {
+        .sql = "SELECT coalesce(json_agg(e.id ORDER BY " NEXT_DUE_AT ", e.id), '[]')"
+               " FROM warehouse_exports e" WITH_NEWEST_RUN "WHERE " IS_DUE};
+    g_autoptr(PGresult) result = store_query(pool, &DUE, error);
+    g_autoptr(cJSON) ids = result != NULL ? store_json(result, 0, 0) : NULL;
+    return json_strings(ids);
+}

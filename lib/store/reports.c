@@ -1,0 +1,95 @@
+#include "store/reports.h"
+
+#include "base/log.h"
+#include "store/store.h"
+
+char *reports_list(Pool *pool, const char *export_id, int64_t limit, const char *before,
+                   GError **error)
+{
+    if (!store_check_id(export_id, error))
+        return NULL;
+    const char *cursor = before != NULL && g_uuid_string_is_valid(before) ? before : NULL;
+    g_autoptr(PGresult) result =
+        store_query(pool,
+                    SQL("SELECT (SELECT coalesce(json_agg(" REPORT_JSON
+                        "   ORDER BY started_at DESC, id DESC), '[]')"
+                        "  FROM (SELECT * FROM warehouse_runs WHERE export_id = e.id"
+                        "   AND ($3::uuid IS NULL OR (started_at, id) < (b.started_at, b.id))"
+                        "   ORDER BY started_at DESC, id DESC LIMIT $2) r), b.id IS NOT NULL"
+                        " FROM warehouse_exports e"
+                        " LEFT JOIN warehouse_runs b ON b.id = $3 AND b.export_id = e.id WHERE "
+                        "e.id = $1",
+                        export_id, digits(limit).text, cursor),
+                    error);
+    if (!store_found(result, export_id, error))
+        return NULL;
+    if (before != NULL && !pg_flag(result, 0, 1)) {
+        error_set(error, ERROR_NOT_FOUND, "export %s has no run with id %.200s", export_id, before);
+        return NULL;
+    }
+    return g_strdup(pg_text(result, 0, 0));
+}
+
+cJSON *reports_cancel(Pool *pool, const char *export_id, GError **error)
+{
+    if (!store_check_id(export_id, error))
+        return NULL;
+    g_autoptr(PGresult) result =
+        store_query(pool,
+                    SQL("WITH r AS (UPDATE warehouse_runs SET cancelled = true"
+                        "  WHERE export_id = $1 AND outcome = 'running' RETURNING *)"
+                        "SELECT (SELECT " REPORT_JSON " FROM r)"
+                        " FROM warehouse_exports WHERE id = $1",
+                        export_id),
+                    error);
+    if (!store_found(result, export_id, error))
+        return NULL;
+    cJSON *report = store_json(result, 0, 0);
+    if (report == NULL)
+        error_set(error, ERROR_CONFLICT, "export %s is not running", export_id);
+    return report;
+}
+
+void reports_audit(Pool *pool, cJSON *report)
+{
+    /* Untyped parameters take whatever types this database's audit table has. */
+    const char *id = json_text(report, "id");
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(PGresult) added = store_write_source(
+        pool,
+        SQL("INSERT INTO automation_audit (automation, subject_id, outcome, detail)"
+            " VALUES ('warehouse-export', $2, $3,"
+            "  (SELECT " REPORT_WITHOUT_QUOTES " FROM warehouse_runs r WHERE id = $1))",
+            id, json_text(report, "export_id"), json_text(report, "outcome")),
+        &cause);
+    if (added != NULL)
+        return;
+    g_autofree char *reason = error_without_quotes(cause->message);
+    g_autofree char *warning =
+        g_strdup_printf("This run is missing from the audit trail, automation_audit: %s.", reason);
+    log_line("run %s: %s", id, warning);
+    cJSON_AddItemToArray(json_get(report, "warnings"), cJSON_CreateString(warning));
+    PQclear(store_query(pool,
+                        SQL("UPDATE warehouse_runs SET warnings = warnings || to_jsonb($2::text)"
+                            " WHERE id = $1",
+                            id, warning),
+                        NULL));
+}
+
+char *reports_rejected(Pool *pool, const char *export_id, GError **error)
+{
+    if (!store_check_id(export_id, error))
+        return NULL;
+    g_autoptr(PGresult) result = store_query(
+        pool,
+        SQL("SELECT (SELECT coalesce(json_agg(json_build_object('id', row_id,"
+            "   'time', " API_TIME(
+                "row_time") ", 'column', column_name, 'reason', reason,"
+                            "   'rejected_at', " API_TIME(
+                                "rejected_at") ") ORDER BY row_time, row_id), '[]')"
+                                               "  FROM warehouse_rejected WHERE export_id = $1)"
+                                               " FROM warehouse_exports WHERE id = $1",
+            export_id),
+        error);
+    return store_found(result, export_id, error) ? g_strdup(pg_text(result, 0, 0)) : NULL;
+}

@@ -1,0 +1,227 @@
+#include "store/run.h"
+
+#include "base/retry.h"
+#include "store/store.h"
+
+#define OUTAGE_BUDGET (60 * SECOND)
+
+static const char *const KIND_NAMES[] = {"load", "retry", "repair"};
+static const char LEASE_LAPSED[] =
+    "the run's lease lapsed: this server was frozen, or could not reach Postgres, for too long";
+
+/* A load that follows a failed one goes on with its counts, as it goes on with its rows. */
+static const char CLAIM[] =
+    "WITH export AS (SELECT e.*, " EXPORT_FIELDS " AS fields, " IS_DUE " AS due"
+    "  FROM warehouse_exports e" WITH_NEWEST_RUN "WHERE e.id = $1),"
+    " running AS (SELECT * FROM warehouse_runs WHERE export_id = $1 AND outcome = 'running'),"
+    " failed AS (SELECT * FROM (SELECT * FROM warehouse_runs WHERE export_id = $1 AND kind = 'load'"
+    "  ORDER BY started_at DESC, id DESC LIMIT 1) r WHERE outcome = 'failed' AND $2 = 'load'),"
+    " carried AS (SELECT coalesce(max(f.loaded_rows), 0) AS loaded,"
+    "  coalesce(max(f.rejected_rows), 0) AS rejected FROM failed f, export WHERE job IS NULL),"
+    " r AS (INSERT INTO warehouse_runs (export_id, kind, started_at, from_time, through_time,"
+    "   source_rows, loaded_rows, resumed_rows, rejected_rows, by_cron, queued, lease_until)"
+    "  SELECT id, $2, at, CASE $2 WHEN 'load' THEN exported_through END, at, loaded + rejected,"
+    "   loaded, loaded, rejected, $3, $4::float8 * interval '1 microsecond', at + '" LEASE "'"
+    "  FROM export, carried, clock_timestamp() at"
+    "  WHERE (due OR NOT $3) AND NOT EXISTS (TABLE running) RETURNING *)"
+    "SELECT (SELECT " REPORT_JSON " FROM r), (SELECT started_at FROM r), fields,"
+    " (SELECT " REPORT_JSON " FROM running r), (SELECT unsure FROM failed),"
+    " getdatabaseencoding() NOT IN ('UTF8', 'SQL_ASCII') FROM export";
+
+static Run *run_new(Pool *store, const Claim *claim, const PGresult *claimed, const cJSON *report)
+{
+    g_autoptr(cJSON) fields = store_json(claimed, 0, 2);
+    Run *run = g_new(Run, 1);
+    *run = (Run){
+        .store = store,
+        .export = export_from_json(fields),
+        .id = g_strdup(json_text(report, "id")),
+        .kind = claim->kind,
+        .needs_audit = claim->by_cron,
+        .started_at = pg_integer(claimed, 0, 1, 0),
+        .source_rows = json_integer(report, "source_rows", 0),
+        .loaded_rows = json_integer(report, "loaded_rows", 0),
+        .resumed_rows = json_integer(report, "resumed_rows", 0),
+        .rejected_rows = json_integer(report, "rejected_rows", 0),
+        .expected_rows = NOT_COUNTED,
+        .files = NOT_COUNTED,
+        .bytes = NOT_COUNTED,
+        .unsure = pg_flag(claimed, 0, 4),
+        .monitor = MONITOR_INIT,
+        .warnings = g_ptr_array_new_with_free_func(g_free),
+        .ascii_only = pg_flag(claimed, 0, 5),
+    };
+    return run;
+}
+
+Run *run_claim(Pool *store, const Claim *claim, Stop *parent, cJSON **report, GError **error)
+{
+    const char *id = claim->export_id;
+    if (!store_check_id(id, error))
+        return NULL;
+    int64_t asked_at = uptime();
+    const Statement steps[] = {
+        /* Claims, ends and removal take turns, so that each sees what the last one did. */
+        *SQL("SELECT FROM warehouse_exports WHERE id = $1 FOR NO KEY UPDATE", id),
+        *SQL(CLAIM, id, KIND_NAMES[claim->kind], claim->by_cron ? "true" : "false",
+             digits(claim->queued).text),
+    };
+    g_autoptr(PGresult) result = store_batch(store, steps, G_N_ELEMENTS(steps), error);
+    if (!store_found(result, id, error))
+        return NULL;
+    g_autoptr(cJSON) started = store_json(result, 0, 0);
+    g_autoptr(cJSON) running = store_json(result, 0, 3);
+    if (started == NULL) {
+        if (running != NULL)
+            store_conflict(running, error);
+        else
+            error_set(error, ERROR_CONFLICT, "export %s is no longer due", id);
+        return NULL;
+    }
+    Run *run = run_new(store, claim, result, started);
+    run->stop = stop_new(parent);
+    run_trust_lease(run, asked_at);
+    if (report != NULL)
+        *report = g_steal_pointer(&started);
+    return run;
+}
+
+void run_free(Run *run)
+{
+    if (run == NULL)
+        return;
+    export_free(run->export);
+    stop_free(run->stop);
+    g_ptr_array_unref(run->warnings);
+    g_free(run->id);
+    g_free(run);
+}
+
+void run_trust_lease(Run *run, int64_t asked_at)
+{
+    stop_expire_at(run->stop, asked_at + LEASE_TRUSTED, LEASE_LAPSED);
+}
+
+void run_lose_lease(Run *run)
+{
+    stop_request(run->stop, LEASE_LAPSED, 0);
+}
+
+char *run_storable(const Run *run, const char *message, bool with_quotes)
+{
+    g_autofree char *text =
+        with_quotes ? error_with_quotes(message) : error_without_quotes(message);
+    return run->ascii_only ? g_str_to_ascii(text, "C") : g_steal_pointer(&text);
+}
+
+void run_warn(Run *run, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *sentence = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *warning = run_storable(run, sentence, false);
+    HOLD(&run->monitor);
+    if (!g_ptr_array_find_with_equal_func(run->warnings, warning, g_str_equal, NULL))
+        g_ptr_array_add(run->warnings, g_steal_pointer(&warning));
+}
+
+void run_count(_Atomic int64_t *count, int64_t more)
+{
+    int64_t not_counted = NOT_COUNTED;
+    atomic_compare_exchange_strong(count, &not_counted, 0);
+    *count += more;
+}
+
+void run_progress(Run *run, Gain gain, cJSON *by_id)
+{
+    const struct {
+        const char *name;
+        int64_t value;
+    } counts[] = {
+        {"loaded_rows", run->loaded_rows + gain.loaded},
+        {"resumed_rows", run->resumed_rows + gain.resumed},
+        {"rejected_rows", run->rejected_rows + gain.rejected},
+        {"source_rows", run->source_rows + gain.resumed},
+        {"expected_rows", run->expected_rows},
+        {"files", run->files},
+        {"bytes", run->bytes},
+    };
+    cJSON *progress = cJSON_AddObjectToObject(by_id, run->id);
+    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
+        if (counts[i].value != NOT_COUNTED)
+            json_set_integer(progress, counts[i].name, counts[i].value);
+    }
+    json_set(progress, "unsure", cJSON_CreateBool(run->unsure));
+    HOLD(&run->monitor);
+    json_set(progress, "warnings",
+             json_from_strings((const char *const *)run->warnings->pdata, run->warnings->len));
+}
+
+PGresult *run_query(Run *run, const Statement *statement, GError **error)
+{
+    /* A run that is told to stop still has pages to record, so only force ends the tries. */
+    Retry retry = retry_within(OUTAGE_BUDGET);
+    for (;;) {
+        g_autoptr(GError) cause = NULL;
+        PGresult *result = store_query(run->store, statement, &cause);
+        if (result != NULL)
+            return result;
+        if (!error_is(cause, ERROR_UNAVAILABLE) || stop_is_forced(run->stop) ||
+            !retry_pause(&retry, 0, NULL)) {
+            error_pass(error, &cause);
+            return NULL;
+        }
+    }
+}
+
+static PGresult *query_with_progress(Run *run, Statement *statement, Gain gain, GError **error)
+{
+    g_autoptr(cJSON) progress = cJSON_CreateObject();
+    run_progress(run, gain, progress);
+    g_autofree char *text = json_print(progress);
+    statement->parameters[0] = run->id;
+    statement->parameters[1] = text;
+    return run_query(run, statement, error);
+}
+
+bool run_write(Run *run, Statement *statement, Gain gain, GError **error)
+{
+    g_autoptr(PGresult) result = query_with_progress(run, statement, gain, error);
+    if (result == NULL)
+        return false;
+    if (PQntuples(result) == 0) {
+        run_lose_lease(run);
+        return error_set(error, ERROR_STOPPED, "%s", LEASE_LAPSED);
+    }
+    run->source_rows += gain.resumed;
+    run->loaded_rows += gain.loaded;
+    run->resumed_rows += gain.resumed;
+    run->rejected_rows += gain.rejected;
+    return true;
+}
+
+cJSON *run_finish(Run *run, const GError *failure, GError **error)
+{
+    g_autofree char *cause = failure != NULL ? run_storable(run, failure->message, true) : NULL;
+    g_autofree char *summary = failure != NULL ? run_storable(run, failure->message, false) : NULL;
+    /* The export is locked before the report, as in a claim. A report that another server has ended
+     * stands as that server left it. */
+    g_autoptr(PGresult) result = query_with_progress(
+        run,
+        SQL("WITH r AS (UPDATE warehouse_runs r SET " SET_PROGRESS ","
+            "  outcome = CASE WHEN $3::text IS NULL THEN 'done' ELSE 'failed' END,"
+            "  finished_at = clock_timestamp(), error = $3, error_summary = $4"
+            "  WHERE id = $1 AND outcome = 'running' AND export_id ="
+            "   (SELECT id FROM warehouse_exports WHERE id = $5 FOR NO KEY UPDATE)"
+            "  RETURNING *)," CLOSE_EXPORTS "SELECT coalesce((SELECT " REPORT_JSON " FROM r),"
+            " (SELECT " REPORT_JSON " FROM warehouse_runs r WHERE id = $1 FOR SHARE))",
+            NULL, NULL, cause, summary, run->export->id),
+        (Gain){0}, error);
+    cJSON *report = result != NULL ? store_json(result, 0, 0) : NULL;
+    if (result != NULL && g_strcmp0(json_text(report, "error"), cause) != 0)
+        run->needs_audit = false;
+    if (result != NULL && report == NULL)
+        error_set(error, ERROR_NOT_FOUND, "export %s was removed meanwhile", run->export->id);
+    return report;
+}

@@ -1,0 +1,91 @@
+#include "store/store.h"
+
+#define PATIENCE (15 * SECOND)
+#define PING_PATIENCE (3 * SECOND)
+#define SETTINGS                                                                                  \
+    "SELECT set_config('statement_timeout', '15s', true), set_config('lock_timeout', '0', true)," \
+    " set_config('jit', 'off', true), set_config('synchronous_commit', coalesce(nullif("          \
+    "current_setting('synchronous_commit'), 'off'), 'on'), true)"
+
+/* Failures that say nothing against the statement, and ones that the caller's text caused. */
+static void reclassify(GError *error, const char *sqlstate)
+{
+    bool passing = g_str_has_prefix(sqlstate, "40") || g_str_has_prefix(sqlstate, "53") ||
+                   g_str_equal(sqlstate, "57014") || g_str_equal(sqlstate, "25006");
+    if (passing || error_is(error, ERROR_STOPPED))
+        error->code = ERROR_UNAVAILABLE;
+    else if (g_str_equal(sqlstate, "22P05")) /* not in the database's encoding */
+        error->code = ERROR_INVALID;
+}
+
+static PGresult *transact(Pool *pool, const char *settings, const Statement *statements,
+                          size_t count, int64_t patience, GError **error)
+{
+    g_autofree Statement *all = g_new0(Statement, count + 3);
+    all[0].sql = "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE";
+    all[1].sql = settings;
+    for (size_t i = 0; i < count; i++)
+        all[i + 2] = statements[i];
+    all[count + 2].sql = "COMMIT";
+
+    g_autoptr(Stop) stop = stop_new(NULL);
+    stop_expire_at(stop, uptime() + patience, "Postgres is unavailable: it did not answer in time");
+    g_auto(Loan) loan = {0};
+    g_autoptr(GError) cause = NULL;
+    PGresult *result = pool_borrow(pool, stop, &loan, &cause)
+                           ? pg_batch(loan.pg, all, count + 3, count + 1, &cause)
+                           : NULL;
+    if (result == NULL) {
+        reclassify(cause, loan.pg != NULL ? pg_sqlstate(loan.pg) : "");
+        error_pass(error, &cause);
+    }
+    return result;
+}
+
+PGresult *store_batch(Pool *pool, const Statement *statements, size_t count, GError **error)
+{
+    return transact(pool, SETTINGS ", " DECLARE_HARMLESS, statements, count, PATIENCE, error);
+}
+
+PGresult *store_query(Pool *pool, const Statement *statement, GError **error)
+{
+    return store_batch(pool, statement, 1, error);
+}
+
+PGresult *store_write_source(Pool *pool, const Statement *statement, GError **error)
+{
+    return transact(pool, SETTINGS, statement, 1, PATIENCE, error);
+}
+
+bool store_ping(Pool *pool, GError **error)
+{
+    g_autoptr(PGresult) result = transact(pool, "SELECT", NULL, 0, PING_PATIENCE, error);
+    return result != NULL;
+}
+
+cJSON *store_json(const PGresult *result, int row, int column)
+{
+    return cJSON_Parse(pg_text(result, row, column));
+}
+
+static bool unknown_export(const char *id, GError **error)
+{
+    return error_set(error, ERROR_NOT_FOUND, "no warehouse export has id %.200s", id);
+}
+
+bool store_check_id(const char *id, GError **error)
+{
+    return g_uuid_string_is_valid(id) || unknown_export(id, error);
+}
+
+bool store_found(const PGresult *result, const char *id, GError **error)
+{
+    return result != NULL && (PQntuples(result) > 0 || unknown_export(id, error));
+}
+
+bool store_conflict(const cJSON *report, GError **error)
+{
+    return error_set(error, ERROR_CONFLICT, "export %s is already running since %s, as run %s",
+                     json_text(report, "export_id"), json_text(report, "started_at"),
+                     json_text(report, "id"));
+}
