@@ -1,0 +1,114 @@
+#include "format/columns.h"
+
+/* A new column type is a row here, and a WriteValue if none of these fits. */
+static const ColumnType TYPES[] = {
+    {16, false, "bool", "BOOL", write_boolean},
+    {21, false, "int2", "INT64", write_integer},
+    {23, false, "int4", "INT64", write_integer},
+    {TYPE_INT8, false, "int8", "INT64", write_bigint},
+    {700, true, "float4", "FLOAT64", write_float},
+    {701, true, "float8", "FLOAT64", write_float},
+    {TYPE_NUMERIC, false, "numeric", "BIGNUMERIC", write_numeric},
+    {TYPE_TIMESTAMPTZ, false, "timestamptz", "TIMESTAMP", write_timestamptz},
+    {TYPE_TIMESTAMP, false, "timestamp", "DATETIME", write_timestamp},
+    {TYPE_DATE, false, "date", "DATE", write_date},
+    {1083, false, "time", "TIME", write_time},
+    {TYPE_JSON, false, "json", "JSON", write_json},
+    {3802, false, "jsonb", "JSON", write_jsonb},
+    {17, false, "bytea", "BYTES", write_bytea},
+    {2950, false, "uuid", "STRING", write_uuid},
+    {TYPE_TEXT, false, "text", "STRING", write_text},
+    {1042, false, "bpchar", "STRING", write_text},
+    {1043, false, "varchar", "STRING", write_text},
+};
+
+const ColumnType OTHER_TYPE = {0, true, "text", "STRING", write_text};
+
+const ColumnType *column_type(TypeId id)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(TYPES); i++) {
+        if (TYPES[i].id == id)
+            return &TYPES[i];
+    }
+    return NULL;
+}
+
+Columns *columns_new(size_t count)
+{
+    Columns *columns = g_new(Columns, 1);
+    *columns = (Columns){.at = g_new0(Column, count), .count = count};
+    return columns;
+}
+
+void columns_free(Columns *columns)
+{
+    if (columns == NULL)
+        return;
+    for (size_t i = 0; i < columns->count; i++)
+        g_free(columns->at[i].name);
+    g_free(columns->at);
+    g_free(columns);
+}
+
+ptrdiff_t columns_find(const Columns *columns, const char *name)
+{
+    for (size_t i = 0; i < columns->count; i++) {
+        if (g_str_equal(columns->at[i].name, name))
+            return (ptrdiff_t)i;
+    }
+    return -1;
+}
+
+const char *column_bigquery_type(const Column *column)
+{
+    if (column->type->id != TYPE_NUMERIC || column->modifier < 4)
+        return column->type->bigquery;
+    /* The modifier, less 4, is the precision above a signed scale of 11 bits. */
+    int precision = (column->modifier - 4) >> 16;
+    int scale = (((column->modifier - 4) & 0x7ff) ^ 0x400) - 0x400;
+    bool fits = scale <= NUMERIC_DECIMALS && precision - scale <= NUMERIC_WHOLE_DIGITS;
+    return fits ? "NUMERIC" : "BIGNUMERIC";
+}
+
+cJSON *column_schema(const Column *column)
+{
+    cJSON *field = cJSON_CreateObject();
+    cJSON_AddStringToObject(field, "name", column->name);
+    cJSON_AddStringToObject(field, "type", column_bigquery_type(column));
+    cJSON_AddStringToObject(field, "mode", column->repeated ? "REPEATED" : "NULLABLE");
+    return field;
+}
+
+cJSON *columns_schema(const Columns *columns)
+{
+    cJSON *schema = cJSON_CreateArray();
+    for (size_t i = 0; i < columns->count; i++)
+        cJSON_AddItemToArray(schema, column_schema(&columns->at[i]));
+    return schema;
+}
+
+void column_append_plain(const Column *column, Bytes value, GString *out)
+{
+    static const Style PLAIN = {.dialect = DIALECT_FILE};
+    if (column->type->write == write_text) {
+        bytes_append(out, value.data, value.size);
+        return;
+    }
+    size_t start = out->len;
+    column->type->write(out, value, &PLAIN);
+    if (out->len - start >= 2 && out->str[start] == '"') {
+        size_t size = out->len - start - 2;
+        bytes_written(out, (char *)memmove(out->str + start, out->str + start + 1, size) + size);
+    }
+}
+
+bool column_is_time(const Column *column)
+{
+    TypeId id = column->type->id;
+    return !column->repeated && (id == TYPE_TIMESTAMPTZ || id == TYPE_TIMESTAMP || id == TYPE_DATE);
+}
+
+Instant column_instant(Bytes value)
+{
+    return value.size == 4 ? instant_from_days(read_int32(value.data)) : read_int64(value.data);
+}

@@ -1,0 +1,59 @@
+/* The columns of a source, and the one table of column types. */
+#pragma once
+#include "base/instant.h"
+#include "base/json.h"
+#include "format/values.h"
+
+typedef uint32_t TypeId; /* a Postgres type's OID */
+
+enum {
+    TYPE_INT8 = 20,
+    TYPE_TEXT = 25,
+    TYPE_JSON = 114,
+    TYPE_DATE = 1082,
+    TYPE_TIMESTAMP = 1114,
+    TYPE_TIMESTAMPTZ = 1184,
+    TYPE_NUMERIC = 1700,
+};
+
+typedef struct {
+    TypeId id;
+    bool read_as_text; /* ask Postgres for the value's text, not its binary form */
+    const char *postgres, *bigquery;
+    WriteValue *write;
+} ColumnType;
+
+/* NULL for a type that has no row of its own. Those go as OTHER_TYPE. */
+const ColumnType *column_type(TypeId id);
+extern const ColumnType OTHER_TYPE;
+
+typedef struct {
+    char *name;
+    const ColumnType *type; /* of the elements, if it is repeated */
+    int modifier;           /* Postgres's typmod, or -1 */
+    bool repeated, hashed;
+} Column;
+
+typedef struct {
+    Column *at;
+    size_t count;
+    bool check_utf8; /* the database does not vouch for its text */
+} Columns;
+
+/* The caller fills in `count` columns; their names are freed with them. */
+Columns *columns_new(size_t count);
+void columns_free(Columns *columns);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Columns, columns_free)
+/* The index of the column with exactly this name, or -1. */
+ptrdiff_t columns_find(const Columns *columns, const char *name);
+
+const char *column_bigquery_type(const Column *column);
+/* The column as a field of a BigQuery schema; all of them as the array that `bq mk` takes. */
+cJSON *column_schema(const Column *column);
+cJSON *columns_schema(const Columns *columns);
+
+/* Appends a value of a column that is not repeated as plain text, for an id or a path. */
+void column_append_plain(const Column *column, Bytes value, GString *out);
+bool column_is_time(const Column *column);
+/* A value of such a column. One without a zone is taken as if in UTC. */
+Instant column_instant(Bytes value);

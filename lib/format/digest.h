@@ -1,0 +1,21 @@
+/* What the ledger knows a row by: 128 bits made of its id and time. Stored, so never changed. */
+#pragma once
+#include "base/bytes.h"
+#include "base/instant.h"
+
+typedef struct {
+    uint64_t words[2];
+} Digest;
+
+Digest digest_of(Bytes id, Instant time);
+
+/* A set of bounded memory: a large one lives in a scratch file. One thread at a time. */
+typedef struct DigestSet DigestSet;
+
+/* With room for `capacity` digests; adding more fails. */
+DigestSet *digest_set_new(size_t capacity, GError **error);
+void digest_set_free(DigestSet *set);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(DigestSet, digest_set_free)
+
+MUST_CHECK bool digest_set_add(DigestSet *set, Digest digest, GError **error);
+MUST_CHECK bool digest_set_find(const DigestSet *set, Digest digest, bool *found, GError **error);

@@ -1,0 +1,166 @@
+#include "format/encoder.h"
+
+#include <openssl/hmac.h>
+#include <openssl/sha.h>
+
+typedef struct {
+    const Column *column;
+    GString *key; /* ,"name": */
+    Fit fit;
+} Member;
+
+struct Encoder {
+    const Columns *columns;
+    Member *members;
+    HMAC_CTX *keyed; /* copied for each value, which spares setting the key up again */
+    _Atomic int64_t clamped;
+};
+
+Encoder *encoder_new(const Columns *columns, Dialect dialect, const char *hash_key)
+{
+    Encoder *encoder = g_new(Encoder, 1);
+    *encoder = (Encoder){.columns = columns, .members = g_new(Member, columns->count)};
+    for (size_t i = 0; i < columns->count; i++) {
+        const Column *column = &columns->at[i];
+        GString *key = g_string_new(",");
+        append_json_string(key, bytes_of(column->name));
+        Style style = {dialect,
+                       columns->check_utf8,
+                       dialect == DIALECT_STREAM,
+                       BIGNUMERIC_WHOLE_DIGITS,
+                       BIGNUMERIC_DECIMALS,
+                       &encoder->clamped};
+        encoder->members[i] = (Member){
+            column, g_string_append_c(key, ':'), {style, .writes_null = dialect == DIALECT_FILE}};
+        if (column->hashed && encoder->keyed == NULL) {
+            encoder->keyed = HMAC_CTX_new();
+            HMAC_Init_ex(encoder->keyed, hash_key, (int)strlen(hash_key), EVP_sha256(), NULL);
+        }
+    }
+    return encoder;
+}
+
+void encoder_free(Encoder *encoder)
+{
+    if (encoder == NULL)
+        return;
+    for (size_t i = 0; i < encoder->columns->count; i++)
+        g_string_free(encoder->members[i].key, true);
+    HMAC_CTX_free(encoder->keyed);
+    g_free(encoder->members);
+    g_free(encoder);
+}
+
+const Columns *encoder_columns(const Encoder *encoder)
+{
+    return encoder->columns;
+}
+
+Fit *encoder_fit(Encoder *encoder, size_t column)
+{
+    return &encoder->members[column].fit;
+}
+
+int64_t encoder_clamped(const Encoder *encoder)
+{
+    return encoder->clamped;
+}
+
+char *hash_key_check(const char *hash_key)
+{
+    return g_compute_hmac_for_string(G_CHECKSUM_SHA256, (const guchar *)hash_key, strlen(hash_key),
+                                     "echo-warehouse hash key check", -1);
+}
+
+static const char *write_hashed(GString *out, Bytes value, HMAC_CTX *keyed)
+{
+    unsigned char code[SHA256_DIGEST_LENGTH];
+    HMAC_CTX *hmac = HMAC_CTX_new();
+    bool hashed = HMAC_CTX_copy(hmac, keyed) &&
+                  HMAC_Update(hmac, (const unsigned char *)value.data, value.size) &&
+                  HMAC_Final(hmac, code, NULL);
+    HMAC_CTX_free(hmac);
+    if (!hashed)
+        return "OpenSSL could not hash the value";
+    char hex[2 * sizeof code];
+    put_hex(hex, code, sizeof code);
+    append_json_string(out, (Bytes){hex, sizeof hex});
+    return NULL;
+}
+
+/* An array is 3 integers (dimensions, flags, type), 2 for each dimension (length, first index),
+ * and then the elements. `lengths` points at the first of the dimensions that are left. */
+static const char *write_elements(GString *out, const Member *member, const char *lengths,
+                                  int dimensions, Bytes *rest)
+{
+    const Style *style = &member->fit.style;
+    const char *fault = NULL;
+    g_string_append_c(out, '[');
+    int32_t length = dimensions > 0 ? read_int32(lengths) : 0;
+    if (dimensions > 0 && length < 1)
+        return MALFORMED_VALUE;
+    for (int32_t i = 0; fault == NULL && i < length; i++) {
+        Bytes element;
+        if (i > 0)
+            g_string_append_c(out, ',');
+        if (dimensions > 1)
+            fault = write_elements(out, member, lengths + 8, dimensions - 1, rest);
+        else if (!row_take_value(rest, &element))
+            fault = MALFORMED_VALUE;
+        else if (element.data != NULL)
+            fault = member->column->type->write(out, element, style);
+        else if (style->dialect == DIALECT_FILE)
+            g_string_append(out, "null");
+        else
+            fault = "the array holds a NULL, which BigQuery's arrays can't";
+    }
+    g_string_append_c(out, ']');
+    return fault;
+}
+
+static const char *write_array(GString *out, Bytes value, const Member *member)
+{
+    enum { MOST_DIMENSIONS = 6 };
+    int32_t dimensions = value.size >= 12 ? read_int32(value.data) : -1;
+    size_t header = 12 + 8 * (size_t)dimensions;
+    if (dimensions < 0 || dimensions > MOST_DIMENSIONS || value.size < header)
+        return MALFORMED_VALUE;
+    if (dimensions > 1 && member->fit.style.dialect != DIALECT_FILE)
+        return "the array has more than one dimension, which BigQuery's arrays can't";
+    Bytes rest = {value.data + header, value.size - header};
+    return write_elements(out, member, value.data + 12, dimensions, &rest);
+}
+
+static const char *write_member(const Encoder *encoder, const Member *member, Bytes value,
+                                GString *out)
+{
+    if (value.data == NULL && member->fit.required)
+        return "the value is NULL, and the BigQuery column is REQUIRED";
+    if (member->fit.omitted || (value.data == NULL && !member->fit.writes_null))
+        return NULL;
+    bytes_append(out, member->key->str, member->key->len);
+    if (value.data == NULL) {
+        bytes_append(out, "null", 4);
+        return NULL;
+    }
+    if (member->column->hashed)
+        return write_hashed(out, value, encoder->keyed);
+    if (member->column->repeated)
+        return write_array(out, value, member);
+    return member->column->type->write(out, value, &member->fit.style);
+}
+
+Fault encoder_write(const Encoder *encoder, const Row *row, GString *out)
+{
+    size_t start = out->len;
+    for (size_t i = 0; i < encoder->columns->count; i++) {
+        const char *reason = write_member(encoder, &encoder->members[i], row->fields[i], out);
+        if (reason != NULL)
+            return (Fault){encoder->columns->at[i].name, reason};
+    }
+    if (out->len == start)
+        g_string_append_c(out, ',');
+    out->str[start] = '{'; /* in place of the first key's comma */
+    g_string_append_c(out, '}');
+    return (Fault){0};
+}

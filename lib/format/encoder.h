@@ -1,0 +1,34 @@
+/* Rows as JSON objects. Set an encoder up on one thread; then any number may write with it. */
+#pragma once
+#include "format/columns.h"
+#include "format/row.h"
+
+/* Why a row can't be written. Both are borrowed; `reason` is NULL if nothing is wrong. */
+typedef struct {
+    const char *column, *reason;
+} Fault;
+
+/* How one column is written. It starts as the dialect's rule, and a sink may adjust it. */
+typedef struct {
+    Style style;
+    bool omitted;     /* leave the column out */
+    bool required;    /* NULL is a fault */
+    bool writes_null; /* else NULL leaves the key out */
+} Fit;
+
+typedef struct Encoder Encoder;
+
+/* Borrows `columns`. `hash_key` is needed only if one of them is hashed. */
+Encoder *encoder_new(const Columns *columns, Dialect dialect, const char *hash_key);
+void encoder_free(Encoder *encoder);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Encoder, encoder_free)
+
+const Columns *encoder_columns(const Encoder *encoder);
+Fit *encoder_fit(Encoder *encoder, size_t column);
+/* Appends one object. After a fault, the caller must cut off what was appended. */
+MUST_CHECK Fault encoder_write(const Encoder *encoder, const Row *row, GString *out);
+/* How many infinite dates and times were replaced by BigQuery's first or last. */
+int64_t encoder_clamped(const Encoder *encoder);
+
+/* Hex text that tells one hash key from another without giving either away. The caller owns it. */
+char *hash_key_check(const char *hash_key);

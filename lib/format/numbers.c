@@ -1,0 +1,123 @@
+#include "format/values.h"
+
+const char *write_boolean(GString *out, Bytes value, const Style *style G_GNUC_UNUSED)
+{
+    if (value.size != 1)
+        return MALFORMED_VALUE;
+    g_string_append(out, value.data[0] != 0 ? "true" : "false");
+    return NULL;
+}
+
+static const char *write_whole(GString *out, Bytes value, bool quoted)
+{
+    if (value.size != 2 && value.size != 4 && value.size != 8)
+        return MALFORMED_VALUE;
+    int64_t number = read_integer(value);
+    uint64_t magnitude = number < 0 ? 0 - (uint64_t)number : (uint64_t)number;
+    char text[24], *end = text + sizeof text, *start = end;
+    if (quoted)
+        *--start = '"';
+    do {
+        *--start = (char)('0' + magnitude % 10);
+    } while ((magnitude /= 10) > 0);
+    if (number < 0)
+        *--start = '-';
+    if (quoted)
+        *--start = '"';
+    bytes_append(out, start, (size_t)(end - start));
+    return NULL;
+}
+
+const char *write_integer(GString *out, Bytes value, const Style *style G_GNUC_UNUSED)
+{
+    return write_whole(out, value, false);
+}
+
+/* BigQuery reads a bare number as a double, which has only 53 bits. */
+const char *write_bigint(GString *out, Bytes value, const Style *style)
+{
+    return write_whole(out, value, style->dialect != DIALECT_FILE);
+}
+
+const char *write_float(GString *out, Bytes value, const Style *style G_GNUC_UNUSED)
+{
+    if (value.size > 0 && g_ascii_isdigit(value.data[value.size - 1]))
+        bytes_append(out, value.data, value.size);
+    else
+        append_json_string(out, value); /* NaN, Infinity or -Infinity */
+    return NULL;
+}
+
+/* A numeric is digits in base 10,000, of which the first is worth 10,000 ^ weight. */
+typedef struct {
+    const char *groups;
+    int count, weight, scale;
+} Numeric;
+
+enum { POSITIVE = 0, NEGATIVE = 0x4000, NOT_A_NUMBER = 0xC000, INFINITE = 0xD000 };
+
+static uint32_t group_at(const Numeric *number, int index)
+{
+    return index >= 0 && index < number->count ? (uint16_t)read_int16(number->groups + 2 * index)
+                                               : 0;
+}
+
+static char *put_whole_part(char *at, const Numeric *number)
+{
+    uint32_t first = group_at(number, number->weight < 0 ? -1 : 0);
+    at = put_digits(at, first, 1 + (first > 9) + (first > 99) + (first > 999));
+    for (int i = 1; i <= number->weight; i++)
+        at = put_digits(at, group_at(number, i), 4);
+    return at;
+}
+
+static char *put_decimals(char *at, const Numeric *number)
+{
+    for (int done = 0; done < number->scale; done += 4)
+        put_digits(at + done, group_at(number, number->weight + 1 + done / 4), 4);
+    return at + number->scale;
+}
+
+/* Drops closing zeros that the column has no room for, which changes no value. */
+static const char *fit_decimal(const char *whole, const char *point, char **end, const Style *style)
+{
+    static const char BIGNUMERIC_END[] = "578960446186580977117854925043439539266";
+    while (*end - point - 1 > style->decimals && (*end)[-1] == '0')
+        (*end)--;
+    if (*end - point - 1 > style->decimals)
+        return "the number has more decimals than the BigQuery column holds";
+    ptrdiff_t digits = *whole == '0' ? 0 : point - whole;
+    if (digits > style->whole_digits ||
+        (digits == BIGNUMERIC_WHOLE_DIGITS && memcmp(whole, BIGNUMERIC_END, (size_t)digits) >= 0))
+        return "the number is larger than the BigQuery column holds";
+    return NULL;
+}
+
+const char *write_numeric(GString *out, Bytes value, const Style *style)
+{
+    if (value.size < 8 || (int64_t)value.size != 8 + 2 * read_int16(value.data))
+        return MALFORMED_VALUE;
+    bool for_bigquery = style->dialect != DIALECT_FILE;
+    uint16_t sign = (uint16_t)read_int16(value.data + 4);
+    if (sign != POSITIVE && sign != NEGATIVE) {
+        const char *infinity = sign == INFINITE ? "Infinity" : "-Infinity";
+        append_json_string(out, bytes_of(sign == NOT_A_NUMBER ? "NaN" : infinity));
+        return for_bigquery ? "BigQuery's decimals have no NaN or infinity" : NULL;
+    }
+    Numeric number = {value.data + 8, read_int16(value.data), read_int16(value.data + 2),
+                      (uint16_t)read_int16(value.data + 6)};
+    char *at = bytes_reserve(out, (size_t)(4 * MAX(number.weight, 0) + number.scale + 16));
+    if (for_bigquery)
+        *at++ = '"';
+    if (sign == NEGATIVE)
+        *at++ = '-';
+    char *whole = at, *point = put_whole_part(whole, &number);
+    *point = '.';
+    at = put_decimals(point + 1, &number);
+    const char *fault = for_bigquery ? fit_decimal(whole, point, &at, style) : NULL;
+    at -= at == point + 1;
+    if (for_bigquery)
+        *at++ = '"';
+    bytes_written(out, at);
+    return fault;
+}

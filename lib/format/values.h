@@ -1,0 +1,47 @@
+/* One value, from Postgres's binary form to JSON. */
+#pragma once
+#include "base/bytes.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+typedef enum {
+    DIALECT_STREAM, /* BigQuery's streaming insert, through Stado */
+    DIALECT_LOAD,   /* a BigQuery load job */
+    DIALECT_FILE,   /* JSON for people and browsers, which can hold every value */
+} Dialect;
+
+typedef struct {
+    Dialect dialect;
+    bool check_utf8;            /* the database does not vouch for its text */
+    bool json_as_string;        /* a JSON value goes as a string that holds its text */
+    int whole_digits, decimals; /* what a decimal column holds */
+    _Atomic int64_t *clamped;   /* counts the infinite times that were replaced */
+} Style;
+
+enum { BIGNUMERIC_WHOLE_DIGITS = 39, BIGNUMERIC_DECIMALS = 38 };
+enum { NUMERIC_WHOLE_DIGITS = 29, NUMERIC_DECIMALS = 9 };
+
+/* Appends the value and returns NULL, or returns a constant that says why it can't be held. */
+typedef const char *WriteValue(GString *out, Bytes value, const Style *style);
+
+/* text.c */
+WriteValue write_text, write_json, write_jsonb, write_uuid, write_bytea;
+/* numbers.c; floats arrive as text, since Postgres prints the shortest digits fastest */
+WriteValue write_boolean, write_integer, write_bigint, write_float, write_numeric;
+/* times.c */
+WriteValue write_timestamptz, write_timestamp, write_date, write_time;
+
+#define MALFORMED_VALUE "Postgres sent a value that is not in its type's binary form"
+
+/* `text` as a JSON string, quotes included. */
+void append_json_string(GString *out, Bytes text);
+/* Writes 2 × `size` lower-case digits, and returns their end. */
+char *put_hex(char *out, const void *data, size_t size);
+/* Writes the last `width` decimal digits of `number`, and returns their end. */
+static inline char *put_digits(char *out, uint32_t number, int width)
+{
+    for (int i = width - 1; i >= 0; i--, number /= 10)
+        out[i] = (char)('0' + number % 10);
+    return out + width;
+}

@@ -1,0 +1,50 @@
+/* Signed-in calls to Google's APIs, with their errors sorted by reason. Any thread may call. */
+#pragma once
+#include "base/http.h"
+#include "base/json.h"
+
+/* Borrowed for as long as the client lives. Each may be NULL. */
+typedef struct {
+    const char *credentials_path, *metadata_host;
+    const char *bigquery_url, *storage_url; /* replace the scheme and host */
+} GoogleConfig;
+
+typedef struct Google Google;
+
+#define GOOGLE_NOT_CONFIGURED                                                                   \
+    "set GOOGLE_APPLICATION_CREDENTIALS to a credentials file, or GCE_METADATA_HOST on Google " \
+    "Cloud"
+
+/* NULL if the config has no way to sign in. Signs in only when first used. */
+Google *google_new(const GoogleConfig *config);
+void google_free(Google *google);
+
+typedef enum { GOOGLE_BIGQUERY, GOOGLE_STORAGE } GoogleService;
+
+/* The URL of `path`, in which each {} stands for the next argument, percent-encoded. The caller
+ * owns it. */
+char *google_url(const Google *google, GoogleService service, const char *path, ...);
+
+typedef struct {
+    HttpRequest http;  /* without a bearer; a timeout of 0 means two minutes */
+    const char *doing; /* for errors: "reading table a.b.c" */
+    const char *needs; /* for a refusal of access: "the role BigQuery Job User on project a" */
+} GoogleRequest;
+
+/* One try, with a fresh token if the first is refused. True for a 2xx or 308. Otherwise the error
+ * quotes Google and says what to do. Its kind is ERROR_UNAVAILABLE if the cause is a passing one,
+ * ERROR_AGAIN if a job failed for a passing cause and needs a new id, ERROR_NOT_FOUND for a 404 or
+ * 410, ERROR_CONFLICT for a 409 or 412, ERROR_STOPPED, or ERROR_FAILED. */
+MUST_CHECK bool google_try(Google *google, const GoogleRequest *request, HttpReply *reply,
+                           Stop *stop, GError **error);
+/* google_try(), again while the cause is a passing one, for a minute or so. */
+MUST_CHECK bool google_call(Google *google, const GoogleRequest *request, HttpReply *reply,
+                            Stop *stop, GError **error);
+/* google_call() with a small JSON `body`, or NULL. Returns the JSON answer, for the caller to free.
+ */
+cJSON *google_json(Google *google, const GoogleRequest *request, const cJSON *body, Stop *stop,
+                   GError **error);
+/* Parses a reply that must be a JSON object. The caller owns the result. */
+cJSON *google_parse(const GoogleRequest *request, const HttpReply *reply, GError **error);
+/* The same sorting for a job's `errorResult`. Always returns false. */
+bool google_job_failed(const GoogleRequest *request, const cJSON *error_result, GError **error);

@@ -1,0 +1,37 @@
+/* The ledger's rules for one pass over a source: which rows to skip, what to record of the rest,
+ * and how far the floor may move. docs/guarantees.md gives the reasons. Any thread may call. */
+#pragma once
+#include "sink/sink.h"
+#include "source/source.h"
+
+typedef struct Ledger Ledger;
+/* One slice's standing. It belongs to the ledger. */
+typedef struct Account Account;
+
+/* Borrows `stream`, which must have nothing pending. */
+Ledger *ledger_new(Stream *stream);
+void ledger_free(Ledger *ledger);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)
+
+/* Call it for each slice, in the source's order. */
+Account *ledger_open_account(Ledger *ledger);
+/* Loads what is known of the slice's range. Then only its reader may use the account. */
+MUST_CHECK bool ledger_recall(Ledger *ledger, Account *account, Slice *slice, GError **error);
+/* Whether the row is delivered or set aside already. `row->id` must end with a NUL. */
+MUST_CHECK bool ledger_knows(const Ledger *ledger, const Account *account, const Row *row,
+                             bool *known, GError **error);
+/* The slice has one more page, which ledger_record() must finish. */
+void ledger_expect(Ledger *ledger, Account *account, Page *page);
+/* Every row of the slice is known, set aside or in an expected page. Ends the reader's use. */
+void ledger_close_account(Ledger *ledger, Account *account, const Slice *slice);
+
+/* Accounts for the page's taken and staged rows; the taken ones are durable when it returns.
+ * `finished` says that the page has no other rows left to deliver. */
+MUST_CHECK bool ledger_record(Ledger *ledger, Page *page, bool finished, GError **error);
+/* Call these around a sink's commit: it may go ahead only once the batch is sealed. */
+MUST_CHECK bool ledger_seal(Ledger *ledger, const Batch *batch, GError **error);
+MUST_CHECK bool ledger_confirm(Ledger *ledger, GError **error);
+/* Sets the rows aside, or fails with ERROR_BAD_ROW if the export does not allow so many. */
+MUST_CHECK bool ledger_set_aside(Ledger *ledger, const GPtrArray *refusals, GError **error);
+/* Ends a pass that went well, moving the floor as far as it can go. */
+MUST_CHECK bool ledger_finish(Ledger *ledger, GError **error);
