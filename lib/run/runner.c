@@ -1,0 +1,252 @@
+#include "run/runner.h"
+
+#include "base/log.h"
+#include "base/ticker.h"
+#include "run/perform.h"
+#include "store/leases.h"
+#include "store/reports.h"
+
+#define SHUTTING_DOWN "the server is shutting down"
+#define SHUTDOWN_GRACE (14 * SECOND)
+#define RENEW_EVERY SECOND
+#define SWEEP_EVERY (2 * SECOND)
+
+struct Ticket {
+    Runner *runner;
+    char *export_id;
+    int64_t queued_at;
+    Run *run; /* NULL until claimed */
+    unsigned holders;
+    Monitor outcome; /* guards the rest, so that only this ticket's callers wake for it */
+    cJSON *report;
+    GError *failure;
+};
+
+struct Runner {
+    const Services *services;
+    Stop *stop;
+    Ticker *renewer, *sweeper;
+    GArray *workers; /* of pthread_t */
+
+    Monitor monitor;
+    GQueue claimed, due; /* tickets that wait for a worker */
+    GPtrArray *leased;   /* tickets with a run that has not ended */
+    bool stopping;
+};
+
+void ticket_release(Ticket *ticket)
+{
+    if (ticket == NULL)
+        return;
+    {
+        HOLD(&ticket->runner->monitor);
+        if (--ticket->holders > 0)
+            return;
+    }
+    run_free(ticket->run);
+    cJSON_Delete(ticket->report);
+    g_clear_error(&ticket->failure);
+    g_free(ticket->export_id);
+    g_free(ticket);
+}
+
+cJSON *ticket_wait(Ticket *ticket, GError **error)
+{
+    HOLD(&ticket->outcome);
+    while (ticket->report == NULL && ticket->failure == NULL)
+        monitor_wait(&ticket->outcome);
+    if (ticket->failure != NULL)
+        g_propagate_error(error, g_error_copy(ticket->failure));
+    return cJSON_Duplicate(ticket->report, true);
+}
+
+/* Needs the monitor. One holder is the caller, and the other the queue. */
+static Ticket *enqueue(Runner *runner, GQueue *queue, const char *export_id)
+{
+    Ticket *ticket = g_new(Ticket, 1);
+    *ticket =
+        (Ticket){runner, g_strdup(export_id), uptime(), .holders = 2, .outcome = MONITOR_INIT};
+    g_queue_push_tail(queue, ticket);
+    monitor_wake_all(&runner->monitor);
+    return ticket;
+}
+
+static bool claim_if_due(Ticket *ticket, GError **error)
+{
+    Runner *runner = ticket->runner;
+    Claim claim = {ticket->export_id, .by_cron = true, .queued = uptime() - ticket->queued_at};
+    Run *run = stop_check(runner->stop, error)
+                   ? run_claim(runner->services->books, &claim, runner->stop, NULL, error)
+                   : NULL;
+    HOLD(&runner->monitor);
+    ticket->run = run;
+    if (run != NULL)
+        g_ptr_array_add(runner->leased, ticket);
+    return run != NULL;
+}
+
+static void serve(Ticket *ticket)
+{
+    Runner *runner = ticket->runner;
+    GError *failure = NULL;
+    cJSON *report = ticket->run != NULL || claim_if_due(ticket, &failure)
+                        ? perform(runner->services, ticket->run, &failure)
+                        : NULL;
+    {
+        HOLD(&runner->monitor);
+        g_ptr_array_remove_fast(runner->leased, ticket);
+    }
+    {
+        HOLD(&ticket->outcome);
+        ticket->report = report;
+        ticket->failure = failure;
+        monitor_wake_all(&ticket->outcome);
+    }
+    ticket_release(ticket);
+}
+
+static Ticket *next_ticket(Runner *runner)
+{
+    HOLD(&runner->monitor);
+    while (runner->claimed.length + runner->due.length == 0 && !runner->stopping)
+        monitor_wait(&runner->monitor);
+    return g_queue_pop_head(runner->claimed.length > 0 ? &runner->claimed : &runner->due);
+}
+
+static void *work(void *runner)
+{
+    for (Ticket *ticket; (ticket = next_ticket(runner)) != NULL;)
+        serve(ticket);
+    return NULL;
+}
+
+Ticket *runner_start(Runner *runner, const Claim *claim, cJSON **report, GError **error)
+{
+    g_autoptr(Run) run = run_claim(runner->services->books, claim, runner->stop, report, error);
+    if (run == NULL)
+        return NULL;
+    {
+        HOLD(&runner->monitor);
+        if (!runner->stopping) {
+            Ticket *ticket = enqueue(runner, &runner->claimed, claim->export_id);
+            ticket->run = g_steal_pointer(&run);
+            g_ptr_array_add(runner->leased, ticket);
+            return ticket;
+        }
+    }
+    cJSON_Delete(perform(runner->services, run, NULL)); /* ends it at once, as stopped */
+    error_set(error, ERROR_UNAVAILABLE, SHUTTING_DOWN);
+    return NULL;
+}
+
+static int compare_export(const void *ticket, const void *export_id)
+{
+    return strcmp(((const Ticket *)ticket)->export_id, export_id);
+}
+
+Ticket *runner_queue(Runner *runner, const char *export_id, GError **error)
+{
+    HOLD(&runner->monitor);
+    if (runner->stopping)
+        error_set(error, ERROR_UNAVAILABLE, SHUTTING_DOWN);
+    else if (g_queue_find_custom(&runner->due, export_id, compare_export) != NULL)
+        error_set(error, ERROR_CONFLICT, "export %s is queued by an earlier call", export_id);
+    else
+        return enqueue(runner, &runner->due, export_id);
+    return NULL;
+}
+
+/* Fills `runs` with the leased ones. They stay alive for as long as the result does. */
+static GPtrArray *hold_leased(Runner *runner, GPtrArray *runs)
+{
+    GPtrArray *tickets = g_ptr_array_new_with_free_func((GDestroyNotify)ticket_release);
+    HOLD(&runner->monitor);
+    for (guint i = 0; i < runner->leased->len; i++) {
+        Ticket *ticket = runner->leased->pdata[i];
+        ticket->holders++;
+        g_ptr_array_add(tickets, ticket);
+        g_ptr_array_add(runs, ticket->run);
+    }
+    return tickets;
+}
+
+static void renew(void *context, Stop *stop G_GNUC_UNUSED)
+{
+    Runner *runner = context;
+    g_autoptr(GPtrArray) runs = g_ptr_array_new();
+    g_autoptr(GPtrArray) held = hold_leased(runner, runs);
+    g_autoptr(GError) cause = NULL;
+    if (!leases_renew(runner->services->books, runs, &cause))
+        log_line("cannot renew the leases of %u runs: %s", held->len, cause->message);
+}
+
+static Ticket *take_stopped(Runner *runner)
+{
+    HOLD(&runner->monitor);
+    for (GList *link = runner->claimed.head; link != NULL; link = link->next) {
+        Ticket *ticket = link->data;
+        if (!stop_check(ticket->run->stop, NULL)) {
+            g_queue_delete_link(&runner->claimed, link);
+            return ticket;
+        }
+    }
+    return NULL;
+}
+
+/* Ends the runs of dead servers, and our own that were cancelled while they waited for a worker. */
+static void sweep(void *context, Stop *stop G_GNUC_UNUSED)
+{
+    Runner *runner = context;
+    Pool *books = runner->services->books;
+    g_autoptr(GPtrArray) runs = g_ptr_array_new();
+    g_autoptr(GPtrArray) held G_GNUC_UNUSED = hold_leased(runner, runs);
+    g_autoptr(cJSON) ended = leases_end_lapsed(books, runs, NULL); /* /healthz tells of outages */
+    for (cJSON *report = ended != NULL ? ended->child : NULL; report != NULL;
+         report = report->next) {
+        log_line("run %s of export %s failed: its lease lapsed", json_text(report, "id"),
+                 json_text(report, "export_id"));
+        if (json_flag(report, "by_cron"))
+            reports_audit(books, report);
+    }
+    for (Ticket *ticket; (ticket = take_stopped(runner)) != NULL;)
+        serve(ticket);
+}
+
+Runner *runner_new(const Services *services)
+{
+    Runner *runner = g_new(Runner, 1);
+    *runner = (Runner){.services = services,
+                       .stop = stop_new(NULL),
+                       .workers = g_array_new(false, false, sizeof(pthread_t)),
+                       .monitor = MONITOR_INIT,
+                       .leased = g_ptr_array_new()};
+    while (runner->workers->len < services->config->max_runs) {
+        pthread_t worker = thread_start(work, runner);
+        g_array_append_val(runner->workers, worker);
+    }
+    runner->renewer = ticker_new(RENEW_EVERY, renew, runner);
+    runner->sweeper = ticker_new(SWEEP_EVERY, sweep, runner);
+    return runner;
+}
+
+void runner_stop(Runner *runner)
+{
+    stop_request(runner->stop, SHUTTING_DOWN, SHUTDOWN_GRACE);
+    {
+        HOLD(&runner->monitor);
+        runner->stopping = true;
+        monitor_wake_all(&runner->monitor);
+    }
+    for (guint i = 0; i < runner->workers->len; i++)
+        pthread_join(g_array_index(runner->workers, pthread_t, i), NULL);
+    ticker_free(runner->sweeper);
+    ticker_free(runner->renewer);
+}
+
+void runner_free(Runner *runner)
+{
+    g_array_unref(runner->workers);
+    g_ptr_array_unref(runner->leased);
+    stop_free(runner->stop);
+    g_free(runner);
+}

@@ -1,0 +1,37 @@
+#include "run/services.h"
+
+enum { CALL_CONNECTIONS = 3, BOOK_CONNECTIONS = 3 };
+
+Services *services_new(const Config *config)
+{
+    static const char DATABASE[] = "ECHO_DATABASE_URL";
+    Services *services = g_new(Services, 1);
+    *services = (Services){.config = config,
+                           .call_gate = gate_new(CALL_CONNECTIONS),
+                           .book_gate = gate_new(BOOK_CONNECTIONS),
+                           .copy_gate = gate_new((unsigned)config->source_copies)};
+    services->calls = pool_new(DATABASE, config->database_url, services->call_gate);
+    services->books = pool_new(DATABASE, config->database_url, services->book_gate);
+    services->loader = (Loader){
+        .reads = pool_new(DATABASE, config->database_url, services->copy_gate),
+        .stado =
+            config->stado_url != NULL ? stado_new(config->stado_url, config->stado_token) : NULL,
+        .late = config->late_row_seconds * SECOND,
+        .hash_key = config->hash_key,
+    };
+    return services;
+}
+
+void services_free(Services *services)
+{
+    if (services == NULL)
+        return;
+    stado_free(services->loader.stado);
+    pool_free(services->loader.reads);
+    pool_free(services->books);
+    pool_free(services->calls);
+    gate_free(services->copy_gate);
+    gate_free(services->book_gate);
+    gate_free(services->call_gate);
+    g_free(services);
+}

@@ -1,0 +1,23 @@
+/* What a server's calls and runs share: its settings, turned into pools and clients. */
+#pragma once
+#include "load/delivery.h"
+
+/* Checked already, and borrowed for as long as the services live. Text is NULL if unset. */
+typedef struct {
+    const char *database_url;
+    int64_t late_row_seconds, max_runs, source_copies;
+    const char *stado_url, *stado_token;
+    const char *hash_key;
+} Config;
+
+typedef struct {
+    const Config *config;
+    /* Apart, so that neither long reads nor many calls can keep a run from renewing its lease. */
+    Pool *calls, *books;
+    Gate *call_gate, *book_gate, *copy_gate;
+    Loader loader;
+} Services;
+
+Services *services_new(const Config *config);
+void services_free(Services *services);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Services, services_free)

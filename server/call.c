@@ -1,0 +1,23 @@
+#include "server/call.h"
+
+bool call_answer_text(Call *call, unsigned status, char *json)
+{
+    call->status = status;
+    call->content_type = "application/json";
+    call->body = json;
+    return json != NULL;
+}
+
+bool call_answer(Call *call, unsigned status, cJSON *value)
+{
+    g_autoptr(cJSON) owned = value;
+    return call_answer_text(call, status, json_print(owned));
+}
+
+Stop *call_deadline(void)
+{
+    Stop *stop = stop_new(NULL);
+    stop_expire_at(stop, uptime() + 10 * SECOND,
+                   "Postgres is unavailable: it did not answer in time");
+    return stop;
+}

@@ -1,0 +1,31 @@
+/* One call of the API, as a route's handler sees it. */
+#pragma once
+#include "run/runner.h"
+#include "server/settings.h"
+
+/* What every call shares. Borrowed. */
+typedef struct {
+    const Settings *settings;
+    const Services *services;
+    Runner *runner;
+} App;
+
+typedef struct {
+    const App *app;
+    const char *path;
+    cJSON *fields; /* those of the query and the body together; each is one that the route takes */
+    /* The answer. */
+    unsigned status;
+    const char *content_type;
+    char *body;
+} Call;
+
+/* A handler answers, or fails with an error whose kind gives the status. */
+typedef bool (*Handler)(Call *call, GError **error);
+
+/* These take the value, and are false if it is NULL, so that a failure passes through. */
+bool call_answer(Call *call, unsigned status, cJSON *value);
+bool call_answer_text(Call *call, unsigned status, char *json);
+
+/* For short reads of a source on behalf of a call. The caller frees it. */
+Stop *call_deadline(void);

@@ -1,0 +1,234 @@
+#include "server/definition.h"
+
+#include "server/fields.h"
+#include "source/table.h"
+
+enum { MOST_HOURS = 1000000, LONGEST_NAME = 200, MOST_BAD_ROWS = 10000, MOST_COLUMNS = 1600 };
+
+/* Each step checks some of the fields `in`, and copies them to `out` in their stored form. */
+
+static bool read_source(const cJSON *in, cJSON *out, GError **error)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (const EchoSource *each = ECHO_SOURCES; each->name != NULL; each++)
+        g_string_append_printf(names, "%s%s", each != ECHO_SOURCES ? ", " : "", each->name);
+    if (!field_given(in, "source"))
+        return error_set(error, ERROR_INVALID,
+                         "source is required: the Echo table to load, one of %s", names->str);
+    g_autofree char *name = field_shown(in, "source");
+    const EchoSource *source = echo_source(name);
+    if (source == NULL)
+        return error_set(error, ERROR_INVALID, "source must be one of %s; got %s", names->str,
+                         name);
+    json_set(out, "source", cJSON_CreateString(source->name));
+    return true;
+}
+
+static bool read_table(const cJSON *in, cJSON *out, GError **error)
+{
+    static const struct {
+        const char *name, *purpose;
+        bool (*check)(const char *id, GError **error);
+    } IDS[] = {
+        {"project_id", "the Google Cloud project that holds the BigQuery table", check_project_id},
+        {"dataset_id", "the BigQuery dataset that holds the table", check_dataset_id},
+        {"table_id", "the BigQuery table that the rows go into", check_table_id},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(IDS); i++) {
+        const char *id = NULL;
+        if (!field_text(in, IDS[i].name, IDS[i].purpose, &id, error) || !IDS[i].check(id, error))
+            return false;
+        json_set(out, IDS[i].name, cJSON_CreateString(id));
+    }
+    return true;
+}
+
+static bool read_hours(const cJSON *in, cJSON *out, GError **error)
+{
+    int64_t hours = json_integer(in, "every_hours", 0);
+    g_autofree char *got = field_shown(in, "every_hours");
+    if (hours < 1 || hours > MOST_HOURS)
+        return error_set(error, ERROR_INVALID,
+                         "every_hours must be a positive whole number: how many hours apart the "
+                         "export runs; got %s%s",
+                         got, hours > MOST_HOURS ? ", and the most is 1000000" : "");
+    json_set_integer(out, "every_hours", hours);
+    return true;
+}
+
+static bool read_creator(const cJSON *in, cJSON *out, GError **error)
+{
+    const char *name = NULL;
+    if (!field_text(in, "created_by",
+                    "an internal caller has no signed-in user, so it names who is acting", &name,
+                    error))
+        return false;
+    if (g_utf8_strlen(name, -1) > LONGEST_NAME)
+        return error_set(error, ERROR_INVALID, "created_by must be at most %d characters",
+                         LONGEST_NAME);
+    json_set(out, "created_by", cJSON_CreateString(name));
+    return true;
+}
+
+static bool read_flag(const cJSON *in, const char *name, cJSON *out, GError **error)
+{
+    bool flag = false;
+    bool read = field_flag(in, name, &flag, error);
+    json_set(out, name, cJSON_CreateBool(flag));
+    return read;
+}
+
+static bool read_via(const cJSON *in, cJSON *out, GError **error)
+{
+    g_autofree char *given = field_shown(in, "via");
+    g_autofree char *via = g_ascii_strdown(given, -1);
+    if (!field_given(in, "via"))
+        return true;
+    json_set(out, "via", cJSON_CreateString(via));
+    return g_str_equal(via, "stado") || g_str_equal(via, "google") ||
+           error_set(error, ERROR_INVALID, "via must be stado or google; got %s", given);
+}
+
+static bool read_start(const cJSON *in, cJSON *out, GError **error)
+{
+    Instant start = INSTANT_MIN;
+    bool read = field_time(in, "start_from", &start, error);
+    if (start != INSTANT_MIN)
+        json_set(out, "start_from", cJSON_CreateString(instant_text(start).text));
+    return read;
+}
+
+static bool read_allowance(const cJSON *in, cJSON *out, GError **error)
+{
+    int64_t rows = 0;
+    bool read = field_number(in, "max_bad_rows", 0, MOST_BAD_ROWS, &rows, error);
+    json_set_integer(out, "max_bad_rows", rows);
+    return read;
+}
+
+/* An array of names, or names between commas. NULL if it is neither. */
+static char **names_in(const cJSON *value)
+{
+    if (cJSON_IsString(value))
+        return g_strsplit(value->valuestring, ",", MOST_COLUMNS + 1);
+    char **names = json_strings(value);
+    if (names != NULL && g_strv_length(names) != (guint)cJSON_GetArraySize(value))
+        g_clear_pointer(&names, g_strfreev);
+    return names;
+}
+
+/* Null or an empty list clears the field. */
+static bool read_list(const cJSON *in, const char *field, const EchoSource *source, cJSON *out,
+                      GError **error)
+{
+    if (cJSON_GetObjectItemCaseSensitive(in, field) == NULL)
+        return true;
+    g_auto(GStrv) names =
+        field_given(in, field) ? names_in(json_get(in, field)) : g_new0(char *, 1);
+    if (names == NULL || g_strv_length(names) > MOST_COLUMNS)
+        return error_set(error, ERROR_INVALID, "%s must be an array of up to %d column names",
+                         field, MOST_COLUMNS);
+    for (char **name = names; *name != NULL; name++) {
+        bool key = g_str_equal(g_strstrip(*name), "id") || g_str_equal(*name, source->time_column);
+        if (key && !g_str_equal(field, "columns"))
+            return error_set(error, ERROR_INVALID,
+                             "%s can't name %s: id and %s tell the rows apart, so they always go "
+                             "as they are",
+                             field, *name, source->time_column);
+    }
+    json_set(out, field,
+             *names != NULL ? json_from_strings((const char *const *)names, g_strv_length(names))
+                            : cJSON_CreateNull());
+    return true;
+}
+
+static bool read_lists(const Call *call, const char *source_name, cJSON *out, GError **error)
+{
+    const EchoSource *source = echo_source(source_name);
+    return read_list(call->fields, "columns", source, out, error) &&
+           read_list(call->fields, "exclude", source, out, error) &&
+           read_list(call->fields, "hash", source, out, error);
+}
+
+static bool note_hash_key(const Call *call, cJSON *out, GError **error)
+{
+    const char *key = call->app->services->loader.hash_key;
+    if (json_get(out, "hash") == NULL)
+        return true;
+    if (key == NULL)
+        return error_set(error, ERROR_INVALID, "hash needs a key: set ECHO_HASH_KEY on the server");
+    g_autofree char *check = hash_key_check(key);
+    json_set(out, "hash_key_check", cJSON_CreateString(check));
+    return true;
+}
+
+/* Refuses a list that names a column which the source lacks. */
+static bool check_lists(const Call *call, const char *source, const cJSON *out, GError **error)
+{
+    g_autoptr(Export) export = export_from_json(out);
+    const Selection *selection = &export->selection;
+    if (selection->columns == NULL && selection->exclude == NULL && selection->hash == NULL)
+        return true;
+    g_free(export->source);
+    export->source = g_strdup(source);
+    g_autoptr(Stop) deadline = call_deadline();
+    g_auto(Table) table = {0};
+    g_autoptr(GError) cause = NULL;
+    /* A source that can't be read yet is for the run to report. */
+    return table_open(&table, call->app->services->calls, export, deadline, &cause) ||
+           error_is(cause, ERROR_FAILED) || error_pass(error, &cause);
+}
+
+cJSON *definition_read(const Call *call, bool to_store, GError **error)
+{
+    const cJSON *in = call->fields;
+    g_autoptr(cJSON) out = cJSON_CreateObject();
+    bool sound = read_source(in, out, error) && read_table(in, out, error) &&
+                 (!(to_store || field_given(in, "every_hours")) || read_hours(in, out, error)) &&
+                 (!to_store || read_creator(in, out, error)) && read_via(in, out, error) &&
+                 read_flag(in, "manage_table", out, error) && read_start(in, out, error) &&
+                 read_lists(call, json_text(out, "source"), out, error) &&
+                 note_hash_key(call, out, error) && read_allowance(in, out, error) &&
+                 (!to_store || check_lists(call, json_text(out, "source"), out, error));
+    return sound ? g_steal_pointer(&out) : NULL;
+}
+
+cJSON *definition_read_selection(const Call *call, GError **error)
+{
+    g_autoptr(cJSON) out = cJSON_CreateObject();
+    return read_source(call->fields, out, error) &&
+                   read_lists(call, json_text(out, "source"), out, error)
+               ? g_steal_pointer(&out)
+               : NULL;
+}
+
+static bool refuse_for_job(const cJSON *in, const char *fields, GError **error)
+{
+    g_auto(GStrv) names = g_strsplit(fields, " ", -1);
+    for (char **name = names; *name != NULL; name++) {
+        if (field_given(in, *name))
+            return error_set(error, ERROR_INVALID,
+                             "%s does not apply to a job: its files say what it does", *name);
+    }
+    return true;
+}
+
+cJSON *definition_read_changes(const Call *call, const Export *export, GError **error)
+{
+    const cJSON *in = call->fields;
+    g_autoptr(cJSON) out = cJSON_CreateObject();
+    bool sound = (!field_given(in, "every_hours") || read_hours(in, out, error)) &&
+                 (!field_given(in, "paused") || read_flag(in, "paused", out, error));
+    if (export->job != NULL)
+        sound = sound && refuse_for_job(in, SELECTION_FIELDS " max_bad_rows", error);
+    else
+        sound = sound && read_lists(call, export->source, out, error) &&
+                note_hash_key(call, out, error) &&
+                (!field_given(in, "max_bad_rows") || read_allowance(in, out, error)) &&
+                check_lists(call, export->source, out, error);
+    if (sound && out->child == NULL)
+        sound = error_set(error, ERROR_INVALID,
+                          "nothing to change: give every_hours, paused, columns, exclude, hash or "
+                          "max_bad_rows");
+    return sound ? g_steal_pointer(&out) : NULL;
+}

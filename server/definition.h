@@ -1,0 +1,18 @@
+/* Checks what a caller says an export should be. Each result is an object for store/exports.h,
+ * which the caller owns; a refusal names the first bad field. */
+#pragma once
+#include "server/call.h"
+
+#define TARGET_FIELDS "source project_id dataset_id table_id"
+#define SELECTION_FIELDS "columns exclude hash"
+#define DEFINITION_FIELDS                                                                 \
+    TARGET_FIELDS " every_hours created_by via manage_table start_from " SELECTION_FIELDS \
+                  " max_bad_rows"
+#define CHANGE_FIELDS "every_hours paused " SELECTION_FIELDS " max_bad_rows"
+
+/* Without `to_store`, every_hours and created_by may be left out and the source is not looked at.
+ */
+cJSON *definition_read(const Call *call, bool to_store, GError **error);
+/* Only the source and its selection. */
+cJSON *definition_read_selection(const Call *call, GError **error);
+cJSON *definition_read_changes(const Call *call, const Export *export, GError **error);

@@ -1,0 +1,48 @@
+#include "server/definition.h"
+#include "server/fields.h"
+#include "server/handlers.h"
+#include "source/window.h"
+
+bool list_exports(Call *call, GError **error)
+{
+    g_autofree char *exports = exports_list(call->app->services->calls, error);
+    if (exports == NULL)
+        return false;
+    cJSON *answer = cJSON_CreateObject();
+    cJSON_AddRawToObject(answer, "exports", exports);
+    cJSON *sources = cJSON_AddArrayToObject(answer, "sources");
+    for (const EchoSource *source = ECHO_SOURCES; source->name != NULL; source++)
+        cJSON_AddItemToArray(sources, cJSON_CreateString(source->name));
+    return call_answer(call, 200, answer);
+}
+
+bool create_export(Call *call, GError **error)
+{
+    Pool *pool = call->app->services->calls;
+    g_autoptr(cJSON) definition = definition_read(call, true, error);
+    if (definition == NULL)
+        return false;
+    g_autoptr(Stop) deadline = call_deadline();
+    g_autoptr(cJSON) state = NULL;
+    if (json_get(definition, "source") != NULL &&
+        (state = window_first_state(pool, deadline, error)) == NULL)
+        return false;
+    return call_answer(call, 201, exports_create(pool, definition, state, error));
+}
+
+bool change_export(Call *call, GError **error)
+{
+    Pool *pool = call->app->services->calls;
+    const char *id = NULL;
+    g_autoptr(Export) export =
+        field_export_id(call->fields, &id, error) ? exports_get(pool, id, error) : NULL;
+    g_autoptr(cJSON) changes = export != NULL ? definition_read_changes(call, export, error) : NULL;
+    return changes != NULL && call_answer(call, 200, exports_update(pool, id, changes, error));
+}
+
+bool remove_export(Call *call, GError **error)
+{
+    const char *id = NULL;
+    return field_export_id(call->fields, &id, error) &&
+           call_answer(call, 200, exports_remove(call->app->services->calls, id, error));
+}

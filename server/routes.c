@@ -1,0 +1,132 @@
+#include "server/routes.h"
+
+#include "base/log.h"
+#include "server/definition.h"
+#include "server/fields.h"
+#include "server/handlers.h"
+
+#include <openssl/crypto.h>
+#include <openssl/sha.h>
+
+const Route ROUTES[] = {
+    {"GET", "/api/warehouse/exports", FOR_READERS, list_exports, ""},
+    {"POST", "/api/warehouse/exports", FOR_INTERNAL, create_export, DEFINITION_FIELDS},
+    {"PATCH", "/api/warehouse/exports", FOR_INTERNAL, change_export, "export_id " CHANGE_FIELDS},
+    {"DELETE", "/api/warehouse/exports", FOR_INTERNAL, remove_export, "export_id id"},
+    {"GET", "/api/warehouse/runs", FOR_READERS, list_runs, "export_id limit before"},
+    {"POST", "/api/warehouse/runs", FOR_INTERNAL, start_run, "export_id wait"},
+    {"DELETE", "/api/warehouse/runs", FOR_INTERNAL, cancel_run, "export_id id"},
+    {"GET", "/api/warehouse/schema", FOR_READERS, show_schema,
+     "source export_id " SELECTION_FIELDS},
+    {"GET", "/api/cron/warehouse-export", FOR_CRON, run_due_exports, "wait"},
+    {"POST", "/api/cron/warehouse-export", FOR_CRON, run_due_exports, "wait"},
+    {"GET", "/healthz", FOR_ANYONE, show_health, NULL},
+    {0},
+};
+
+void routes_refuse(Call *call, unsigned status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *marked = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *message = error_with_quotes(marked);
+    cJSON *refusal = cJSON_CreateObject();
+    cJSON_AddStringToObject(refusal, "error", message);
+    call_answer(call, status, refusal);
+}
+
+/* Digests are all of one length, so the time taken tells nothing about the secret's either. */
+static bool is_secret(const char *given, const char *secret)
+{
+    unsigned char one[SHA256_DIGEST_LENGTH], other[SHA256_DIGEST_LENGTH];
+    if (secret == NULL)
+        return false;
+    SHA256((const unsigned char *)given, strlen(given), one);
+    SHA256((const unsigned char *)secret, strlen(secret), other);
+    return CRYPTO_memcmp(one, other, sizeof one) == 0;
+}
+
+static Access access_of(const Settings *settings, const char *authorization)
+{
+    static const char SCHEME[] = "Bearer ";
+    if (authorization == NULL || g_ascii_strncasecmp(authorization, SCHEME, strlen(SCHEME)) != 0)
+        return FOR_ANYONE;
+    g_autofree char *given = g_strstrip(g_strdup(authorization + strlen(SCHEME)));
+    bool internal = is_secret(given, settings->internal_bearer);
+    bool reader = is_secret(given, settings->read_bearer);
+    bool cron = is_secret(given, settings->cron_secret);
+    if (internal)
+        return FOR_INTERNAL;
+    if (reader)
+        return FOR_READERS;
+    return cron ? FOR_CRON : FOR_ANYONE;
+}
+
+static bool covers(const Route *route, const char *path)
+{
+    size_t stem = strcspn(route->path, "*");
+    return route->path[stem] == '*' ? strncmp(route->path, path, stem) == 0
+                                    : g_str_equal(route->path, path);
+}
+
+const Route *routes_admit(Call *call, const char *method, const char *authorization,
+                          GString *allowed)
+{
+    const Route *found = NULL;
+    bool open = false;
+    g_autoptr(GString) methods = g_string_new(NULL);
+    for (const Route *route = ROUTES; route->path != NULL; route++) {
+        if (!covers(route, call->path))
+            continue;
+        open = route->access == FOR_ANYONE;
+        g_string_append_printf(methods, "%s%s", methods->len > 0 ? ", " : "", route->method);
+        if (g_str_equal(route->method, method) || (open && g_str_equal(method, "HEAD")))
+            found = route;
+    }
+    Access access = open ? FOR_INTERNAL : access_of(call->app->settings, authorization);
+    if (access == FOR_ANYONE)
+        routes_refuse(call, 401, "a valid bearer is required: send Authorization: Bearer <token>");
+    else if (methods->len == 0)
+        routes_refuse(call, 404, "there is no route %.200s", call->path);
+    else if (found == NULL)
+        routes_refuse(call, 405, "%.200s takes %s; got %.20s", call->path,
+                      g_string_assign(allowed, methods->str)->str, method);
+    else if (access != FOR_INTERNAL && access != found->access)
+        routes_refuse(call, 403, "this bearer may only %s",
+                      access == FOR_CRON ? "call the cron route" : "read");
+    else
+        return found;
+    return NULL;
+}
+
+static unsigned status_of(const GError *error)
+{
+    switch ((ErrorKind)error->code) {
+    case ERROR_INVALID:
+        return 400;
+    case ERROR_NOT_FOUND:
+        return 404;
+    case ERROR_CONFLICT:
+        return 409;
+    case ERROR_UNAVAILABLE:
+    case ERROR_STOPPED:
+        return 503;
+    default:
+        return 500;
+    }
+}
+
+void routes_serve(Call *call, const Route *route, cJSON *query, Bytes body)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(cJSON) fields =
+        route->fields != NULL ? fields_gather(query, body.data, body.size, route->fields, &error)
+                              : query;
+    call->fields = fields;
+    if (fields != NULL && route->handle(call, &error))
+        return;
+    routes_refuse(call, status_of(error), "%s", error->message);
+    if (call->status == 500)
+        log_line("%s %s failed: %s", route->method, route->path, error->message);
+}

@@ -1,0 +1,136 @@
+#include "server/settings.h"
+
+#include "base/http.h"
+
+typedef enum { TEXT, SECRET, NUMBER, POSTGRES_URL, HTTP_URL } Kind;
+
+typedef struct {
+    const char *name;
+    Kind kind;
+    size_t offset;
+    const char *fallback, *meaning;
+    int64_t least, most; /* of a number */
+} Setting;
+
+#define AT(field) offsetof(Settings, field)
+
+/* clang-format off */
+static const Setting SETTINGS[] = {
+    {"ECHO_DATABASE_URL", POSTGRES_URL, AT(config.database_url),
+     .meaning = "Echo's Postgres, which also holds the exports and reports. Required"},
+    {"ECHO_INTERNAL_BEARER", SECRET, AT(internal_bearer),
+     .meaning = "The bearer with full access. Required"},
+    {"ECHO_READ_BEARER", SECRET, AT(read_bearer),
+     .meaning = "A bearer that may only GET, and not the cron route"},
+    {"CRON_SECRET", SECRET, AT(cron_secret),
+     .meaning = "A bearer that may only call the cron route"},
+    {"ECHO_LISTEN", TEXT, AT(listen), "127.0.0.1:8080",
+     .meaning = "The host:port to serve on"},
+    {"ECHO_LATE_ROW_SECONDS", NUMBER, AT(config.late_row_seconds), "600",
+     "How much older than its transaction a row's time may be", 0, 366 * 24 * 3600},
+    {"ECHO_MAX_RUNS", NUMBER, AT(config.max_runs), "4",
+     "How many runs work at once; others wait their turn", 1, 64},
+    {"ECHO_SOURCE_COPIES", NUMBER, AT(config.source_copies), "2",
+     "How many reads of the sources go at once, across all runs", 1, 32},
+    {"STADO_INTEGRATION_API_URL", HTTP_URL, AT(config.stado_url),
+     .meaning = "The Stado gateway"},
+    {"ECHO_STADO_INTEGRATION_TOKEN", SECRET, AT(config.stado_token),
+     .meaning = "The token for Stado"},
+    {"ECHO_HASH_KEY", TEXT, AT(config.hash_key),
+     .meaning = "The key under which exports hash columns"},
+};
+/* clang-format on */
+
+static bool check_secret(const char *name, const char *value, GError **error)
+{
+    for (; *value != '\0'; value++) {
+        if (g_ascii_iscntrl(*value))
+            return error_set(error, ERROR_INVALID,
+                             "%s must not hold a line break or other control character", name);
+    }
+    return true;
+}
+
+static bool read_number(const Setting *setting, const char *value, int64_t *number, GError **error)
+{
+    return g_ascii_string_to_signed(value, 10, setting->least, setting->most, number, NULL) ||
+           error_set(error, ERROR_INVALID, "%s must be a whole number from %s to %s; got %s",
+                     setting->name, digits(setting->least).text, digits(setting->most).text, value);
+}
+
+static bool read_setting(Settings *settings, const Setting *setting, GError **error)
+{
+    /* Stray space, or the CR of a file saved on Windows, is never meant. */
+    char *given =
+        g_strstrip(g_strdup(g_getenv(setting->name) != NULL ? g_getenv(setting->name) : ""));
+    g_ptr_array_add(settings->texts, given);
+    const char *value = *given != '\0' ? given : setting->fallback;
+    void *field = (char *)settings + setting->offset;
+    if (value == NULL)
+        return true;
+    if (setting->kind == NUMBER)
+        return read_number(setting, value, field, error);
+    *(const char **)field = value;
+    switch (setting->kind) {
+    case SECRET:
+        return check_secret(setting->name, value, error);
+    case POSTGRES_URL:
+        return pg_check_url(setting->name, value, error);
+    case HTTP_URL:
+        return http_check_url(setting->name, value, false, error);
+    default:
+        return true;
+    }
+}
+
+static bool same(const char *one, const char *other)
+{
+    return one != NULL && g_strcmp0(one, other) == 0;
+}
+
+static bool check_together(const Settings *settings, bool serving, GError **error)
+{
+    const Config *config = &settings->config;
+    if (config->database_url == NULL)
+        return error_set(error, ERROR_INVALID, "ECHO_DATABASE_URL is required: Echo's Postgres");
+    if (serving && settings->internal_bearer == NULL)
+        return error_set(error, ERROR_INVALID,
+                         "ECHO_INTERNAL_BEARER is required: the bearer that callers must send");
+    if (same(settings->read_bearer, settings->internal_bearer) ||
+        same(settings->cron_secret, settings->internal_bearer) ||
+        same(settings->cron_secret, settings->read_bearer))
+        return error_set(error, ERROR_INVALID,
+                         "ECHO_INTERNAL_BEARER, ECHO_READ_BEARER and CRON_SECRET must all differ, "
+                         "or a lesser one would open more than it should");
+    if ((config->stado_url == NULL) != (config->stado_token == NULL))
+        return error_set(error, ERROR_INVALID,
+                         "STADO_INTEGRATION_API_URL and ECHO_STADO_INTEGRATION_TOKEN go together: "
+                         "set both or neither");
+    return true;
+}
+
+bool settings_read(Settings *settings, bool serving, GError **error)
+{
+    settings->texts = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < G_N_ELEMENTS(SETTINGS); i++) {
+        if (!read_setting(settings, &SETTINGS[i], error))
+            return false;
+    }
+    return check_together(settings, serving, error);
+}
+
+void settings_clear(Settings *settings)
+{
+    g_clear_pointer(&settings->texts, g_ptr_array_unref);
+}
+
+void settings_print_help(FILE *out)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(SETTINGS); i++) {
+        const Setting *setting = &SETTINGS[i];
+        fprintf(out, "  %s\n      %s", setting->name, setting->meaning);
+        if (setting->fallback != NULL)
+            fprintf(out, ". Default: %s", setting->fallback);
+        fputs(".\n", out);
+    }
+}
