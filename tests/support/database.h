@@ -1,0 +1,31 @@
+/* Real Postgres databases for tests. Any failure fails the test. */
+#pragma once
+#include "base/pg.h"
+
+typedef struct {
+    const char *name, *url;
+    const char *cluster_url; /* without a database */
+    Pg *pg;                  /* one session as a superuser, opened again if it is lost */
+} Database;
+
+/* An empty one on the shared cluster, or on `cluster_url`. `options` follow CREATE DATABASE. */
+Database *database_new(void);
+Database *database_new_on(const char *cluster_url, const char *options);
+/* Another session on the same database, to hold a transaction open in. */
+Database *database_session(const Database *database);
+/* Makes a role with no rights yet, named in `*role`, and returns the database's URL for it. */
+const char *database_role(Database *database, const char **role);
+
+/* Runs any statements. Returns the last one's rows as `psql -At` prints them, "a|b\nc|d". */
+const char *sql(Database *database, const char *format, ...) G_GNUC_PRINTF(2, 3);
+int64_t sql_number(Database *database, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Adds `rows` made-up events to web_analytics_events, the newest an hour old. Once a database. */
+void add_sample_events(Database *database, int rows);
+/* Adds minimal events whose time is the SQL expression `at`. */
+void add_events(Database *database, int rows, const char *at);
+
+/* A Postgres of the test's own, in `folder`, to stop and start. Returns its URL. */
+const char *cluster_start(const char *folder, const char *server_options);
+/* `mode` is "fast" or "immediate". */
+void cluster_stop(const char *folder, const char *mode);
