@@ -1,12 +1,20 @@
 C_FILES := $(shell find lib server cli tests -name '*.[ch]' 2>/dev/null)
 C_HEADERS := $(filter %.h,$(C_FILES))
 
-.PHONY: lint lint-c format
+.PHONY: lint lint-c setup-lint tidy format
 lint: lint-c
 
-lint-c: $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
+setup-lint:
+	@scripts/setup lint
+
+# A make of its own, so that it sees the libraries that setup has just installed.
+lint-c: setup-lint
+	@$(MAKE) --no-print-directory tidy
 	@clang-format --dry-run --Werror $(C_FILES)
 	scripts/check-layers
+
+tidy: $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
+	@:
 
 build/tidy/%.ok: %.c $(C_HEADERS) .clang-tidy
 	@echo clang-tidy $<

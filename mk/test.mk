@@ -8,10 +8,12 @@ TEST_LIBRARY := $(BUILD)/libtests.a
 SUITES_AT_ONCE ?= 6
 
 .PHONY: test suites run-suites
+# The builds are makes of their own, so that they see the libraries that setup has just installed.
 test:
+	@scripts/setup test
 	@$(MAKE) --no-print-directory -j$$(nproc) FLAVOR=$(or $(FLAVOR),asan) suites
-	@scripts/with-postgres $(MAKE) --no-print-directory -k -O -j$(SUITES_AT_ONCE) \
-	    FLAVOR=$(or $(FLAVOR),asan) run-suites
+	@scripts/with-postgres scripts/with-tally \
+	    $(MAKE) --no-print-directory -k -O -j$(SUITES_AT_ONCE) FLAVOR=$(or $(FLAVOR),asan) run-suites
 
 suites: programs $(SUITES)
 run-suites: $(ONLY:%=run-suite/%)

@@ -3,6 +3,7 @@
 #include "base/http.h"
 #include "base/monitor.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -91,6 +92,17 @@ void check_contains(const char *whole, const char *part, bool wanted, const char
                   whole != NULL ? whole : "(null)");
 }
 
+/* For scripts/with-tally. */
+static void tally(int run, int failed)
+{
+    const char *path = g_getenv("ECHO_TEST_TALLY");
+    FILE *file = path != NULL ? fopen(path, "a") : NULL;
+    if (file == NULL)
+        return;
+    fprintf(file, "%d %d\n", run - failed, failed);
+    fclose(file);
+}
+
 int main(void)
 {
     http_setup();
@@ -98,6 +110,7 @@ int main(void)
     SRunner *runner = srunner_create(suite);
     srunner_run_all(runner, CK_ENV);
     bool passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
+    tally(srunner_ntests_run(runner), srunner_ntests_failed(runner));
     srunner_free(runner);
     return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }
