@@ -1,0 +1,12 @@
+/* The progress bar: a thread that follows an export's running report, on standard error. */
+#pragma once
+#include "cli/client.h"
+
+typedef struct Progress Progress;
+
+/* NULL unless standard error is a terminal. `client` must outlive it. A run that ends within the
+ * first half second costs no call and shows nothing. */
+Progress *progress_start(const Client *client, const char *export_id);
+/* Wipes the bar. Accepts NULL. */
+void progress_end(Progress *progress);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Progress, progress_end)
