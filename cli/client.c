@@ -98,3 +98,12 @@ cJSON *client_call(const Client *client, const char *method, const char *path, c
                   : "");
     return NULL;
 }
+
+cJSON *client_reports(const Client *client, const char *export_id, int limit, Stop *stop,
+                      GError **error)
+{
+    g_autoptr(cJSON) query = cJSON_CreateObject();
+    cJSON_AddStringToObject(query, "export_id", export_id);
+    cJSON_AddNumberToObject(query, "limit", limit);
+    return client_call(client, "GET", API_RUNS, query, stop, error);
+}

@@ -6,6 +6,8 @@
 #define API_EXPORTS "/api/warehouse/exports"
 #define API_RUNS "/api/warehouse/runs"
 
+enum { EXIT_USAGE = 2 }; /* of either client, when its arguments or settings are wrong */
+
 typedef struct {
     char *base_url, *bearer;
 } Client;
@@ -22,3 +24,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Client, client_clear)
  * whose message may hold the server's words as they came. The caller owns the result. */
 cJSON *client_call(const Client *client, const char *method, const char *path, const cJSON *fields,
                    Stop *stop, GError **error);
+/* An export's newest reports, as an array. */
+cJSON *client_reports(const Client *client, const char *export_id, int limit, Stop *stop,
+                      GError **error);

@@ -8,7 +8,7 @@
 #include <signal.h>
 #include <stdio.h>
 
-enum { EXIT_USAGE = 2, EXIT_BAD_NEWS = 3 };
+enum { EXIT_BAD_NEWS = 3 };
 
 static int fail(int status, const GError *error)
 {

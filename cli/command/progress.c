@@ -14,7 +14,7 @@ enum { WIDEST_BAR = 30, NARROWEST_BAR = 8, ROOM_FOR_WORDS = 68 };
 
 struct Progress {
     const Client *client;
-    cJSON *query;
+    const char *export_id;
     Ticker *ticker;
     bool awake, drawn;
     int64_t began; /* by uptime(): when the last look found no run */
@@ -81,8 +81,7 @@ static void look(void *context, Stop *stop)
         progress->awake = true;
         return;
     }
-    g_autoptr(cJSON) reports =
-        client_call(progress->client, "GET", API_RUNS, progress->query, stop, NULL);
+    g_autoptr(cJSON) reports = client_reports(progress->client, progress->export_id, 1, stop, NULL);
     const cJSON *report = cJSON_GetArrayItem(reports, 0);
     if (g_strcmp0(json_text(report, "outcome"), "running") != 0) {
         if (!progress->drawn)
@@ -114,9 +113,7 @@ Progress *progress_start(const Client *client, const char *export_id)
     if (!isatty(STDERR_FILENO) || g_strcmp0(g_getenv("TERM"), "dumb") == 0)
         return NULL;
     Progress *progress = g_new(Progress, 1);
-    *progress = (Progress){client, cJSON_CreateObject(), .began = uptime()};
-    cJSON_AddStringToObject(progress->query, "export_id", export_id);
-    cJSON_AddNumberToObject(progress->query, "limit", 1);
+    *progress = (Progress){client, export_id, .began = uptime()};
     signal(SIGINT, on_interrupt);
     progress->ticker = ticker_new(PAUSE, look, progress);
     return progress;
@@ -130,6 +127,5 @@ void progress_end(Progress *progress)
     signal(SIGINT, SIG_DFL);
     if (progress->drawn)
         fputs(WIPE_LINE, stderr);
-    cJSON_Delete(progress->query);
     g_free(progress);
 }

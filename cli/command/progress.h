@@ -4,7 +4,7 @@
 
 typedef struct Progress Progress;
 
-/* NULL unless standard error is a terminal. `client` must outlive it. A run that ends within the
+/* NULL unless standard error is a terminal. It borrows both arguments. A run that ends within the
  * first half second costs no call and shows nothing. */
 Progress *progress_start(const Client *client, const char *export_id);
 /* Wipes the bar. Accepts NULL. */
