@@ -1,0 +1,740 @@
+openapi: 3.1.0
+info:
+  title: Echo Warehouse
+  version: 0.1.0
+  description: |
+    Loads Echo's Postgres rows into BigQuery on a schedule, runs SQL jobs, and keeps a report of every run.
+
+    - A field may come in the query or in the JSON body; each is shown here in its usual place. A number or a
+      boolean may be written as a string. Space around a value is dropped, and null or "" is the same as leaving
+      the field out, except that it clears a list in a change. An unknown field is refused by name.
+    - In an answer, a field without a value is null, never absent. Later versions may add fields.
+    - A run that fails is no refusal: its report comes with status 200 and the outcome `failed`.
+servers:
+  - url: http://127.0.0.1:8080
+security: [{internal: []}]
+tags:
+  - {name: Exports, description: "What is loaded where, and how often"}
+  - {name: Runs, description: Running exports and reading their reports}
+  - {name: Mending, description: "Proving that a table is complete, and putting it right"}
+  - {name: Monitoring, description: "Health, metrics and the screen"}
+
+paths:
+  /api/warehouse/exports:
+    get:
+      operationId: listExports
+      tags: [Exports]
+      summary: List the exports, oldest first, and the sources
+      security: [{internal: []}, {read: []}]
+      responses:
+        "200":
+          description: The exports
+          content: {application/json: {schema: {$ref: "#/components/schemas/ExportList"}}}
+        4XX: {$ref: "#/components/responses/Refused"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+    post:
+      operationId: createExport
+      tags: [Exports]
+      summary: Create an export of a source, or schedule a job
+      description: It is due at once. A refusal names the first bad field.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              allOf: [{$ref: "#/components/schemas/Definition"}]
+              required: [every_hours, created_by]
+            examples:
+              source:
+                value: {source: web_analytics_events, project_id: acme-data, dataset_id: echo, table_id: events,
+                        every_hours: 1, created_by: ops}
+              job:
+                value: {job: echo.public.daily, every_hours: 24, created_by: ops}
+      responses:
+        "201": {$ref: "#/components/responses/Export"}
+        "400": {$ref: "#/components/responses/BadDefinition"}
+        "409":
+          description: An export already does the same
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Refusal"}
+              examples:
+                source:
+                  value: {error: "export 3f6c1b0e-8a52-4d7b-9c14-5e2a7d90b1c3 already loads web_analytics_events into
+                            acme-data.echo.events; a second would repeat every row"}
+                job:
+                  value: {error: export 3f6c1b0e-8a52-4d7b-9c14-5e2a7d90b1c3 already runs job echo.public.daily}
+        4XX: {$ref: "#/components/responses/Refused"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+    patch:
+      operationId: changeExport
+      tags: [Exports]
+      summary: Change an export, which keeps its place
+      description: A job's export takes only `every_hours` and `paused`.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Change"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Export"}
+        "400":
+          description: A field is bad, as at creation, or there is none
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Refusal"}
+              examples:
+                empty:
+                  value: {error: "nothing to change: give every_hours, paused, columns, exclude, hash or max_bad_rows"}
+                job:
+                  value: {error: "exclude does not apply to a job: its files say what it does"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        4XX: {$ref: "#/components/responses/Refused"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+    delete:
+      operationId: removeExport
+      tags: [Exports]
+      summary: Remove an export and its reports
+      description: What it has loaded stays in the destination.
+      parameters: [{$ref: "#/components/parameters/ExportId"}, {$ref: "#/components/parameters/Id"}]
+      responses:
+        "200":
+          description: The export that is gone, with its reports
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Export"}]
+                required: [runs]
+                properties: {runs: {$ref: "#/components/schemas/Reports"}}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Running"}
+        4XX: {$ref: "#/components/responses/Refused"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /api/warehouse/runs:
+    get:
+      operationId: listRuns
+      tags: [Runs]
+      summary: List an export's reports, newest first
+      security: [{internal: []}, {read: []}]
+      parameters:
+        - {$ref: "#/components/parameters/ExportId"}
+        - {name: limit, in: query, description: At most this many. Default all,
+           schema: {type: integer, minimum: 1, maximum: 2147483647}}
+        - {name: before, in: query, description: Only reports older than this run, schema: {$ref: "#/components/schemas/Id"}}
+      responses:
+        "200":
+          description: The reports
+          content: {application/json: {schema: {$ref: "#/components/schemas/Reports"}}}
+        "404":
+          description: There is no such export, or `before` is none of its runs
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Refusal"}
+              example: {error: export 3f6c1b0e-8a52-4d7b-9c14-5e2a7d90b1c3 has no run with id nope}
+        4XX: {$ref: "#/components/responses/Refused"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+    post:
+      operationId: runExport
+      tags: [Runs]
+      summary: Run an export now, paused or not
+      description: The run goes on if the caller hangs up.
+      requestBody: {$ref: "#/components/requestBodies/Start"}
+      responses:
+        "200": {$ref: "#/components/responses/Finished"}
+        "202": {$ref: "#/components/responses/Accepted"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Running"}
+        4XX: {$ref: "#/components/responses/Refused"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+    delete:
+      operationId: cancelRun
+      tags: [Runs]
+      summary: Cancel an export's run, on whichever server it is
+      description: The run ends failed once its pages in flight settle, and the next one goes on from there.
+      parameters: [{$ref: "#/components/parameters/ExportId"}, {$ref: "#/components/parameters/Id"}]
+      responses:
+        "202": {$ref: "#/components/responses/Accepted"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409":
+          description: There is no run to cancel
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Refusal"}
+              example: {error: export 3f6c1b0e-8a52-4d7b-9c14-5e2a7d90b1c3 is not running}
+        4XX: {$ref: "#/components/responses/Refused"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /api/cron/warehouse-export:
+    description: Calls may overlap, come every minute, or reach several servers. Each due export runs once.
+    parameters:
+      - {name: wait, in: query, schema: {$ref: "#/components/schemas/Wait"}}
+    get:
+      operationId: runDueExportsByGet
+      tags: [Runs]
+      summary: Run the exports that are due, for a scheduler that can only GET
+      security: [{internal: []}, {cron: []}]
+      responses:
+        "200": {$ref: "#/components/responses/CronFinished"}
+        "202": {$ref: "#/components/responses/CronAccepted"}
+        4XX: {$ref: "#/components/responses/Refused"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+    post:
+      operationId: runDueExports
+      tags: [Runs]
+      summary: Run the exports that are due, the longest-waiting first
+      security: [{internal: []}, {cron: []}]
+      responses:
+        "200": {$ref: "#/components/responses/CronFinished"}
+        "202": {$ref: "#/components/responses/CronAccepted"}
+        4XX: {$ref: "#/components/responses/Refused"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /api/warehouse/schema:
+    get:
+      operationId: showSchema
+      tags: [Exports]
+      summary: The schema file that `bq mk` takes
+      description: For a `source` and any lists, or else for `export_id` alone.
+      security: [{internal: []}, {read: []}]
+      parameters:
+        - {name: source, in: query, schema: {$ref: "#/components/schemas/Source"}}
+        - {name: export_id, in: query, schema: {$ref: "#/components/schemas/Id"}}
+        - {name: columns, in: query, description: Names between commas, schema: {type: string}}
+        - {name: exclude, in: query, description: Names between commas, schema: {type: string}}
+        - {name: hash, in: query, description: Names between commas, schema: {type: string}}
+      responses:
+        "200":
+          description: One entry a column
+          content: {application/json: {schema: {$ref: "#/components/schemas/TableSchema"}}}
+        "400":
+          description: The source or a list is bad, as at creation, or the export has no schema of its own
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Refusal"}
+              examples:
+                both:
+                  value: {error: "export_id stands alone: the export has its own source and lists"}
+                job:
+                  value: {error: "export_id names a job, whose queries give its columns"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        4XX: {$ref: "#/components/responses/Refused"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /api/warehouse/jobs:
+    get:
+      operationId: listJobs
+      tags: [Exports]
+      summary: List the jobs in ECHO_JOBS_DIR, each with its fault if it has one
+      security: [{internal: []}, {read: []}]
+      responses:
+        "200":
+          description: The jobs
+          content: {application/json: {schema: {$ref: "#/components/schemas/JobList"}}}
+        4XX: {$ref: "#/components/responses/Refused"}
+
+  /api/warehouse/check:
+    post:
+      operationId: checkExport
+      tags: [Exports]
+      summary: Say what works and what doesn't, and load nothing
+      description: For `export_id` alone, or else for a definition, which is not stored.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              allOf: [{$ref: "#/components/schemas/Definition"}]
+              properties: {export_id: {$ref: "#/components/schemas/Id"}}
+            example: {export_id: 3f6c1b0e-8a52-4d7b-9c14-5e2a7d90b1c3}
+      responses:
+        "200":
+          description: The findings, good or bad
+          content: {application/json: {schema: {$ref: "#/components/schemas/Findings"}}}
+        "400": {$ref: "#/components/responses/BadDefinition"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        4XX: {$ref: "#/components/responses/Refused"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /api/warehouse/rejected:
+    get:
+      operationId: listRejectedRows
+      tags: [Mending]
+      summary: List the rows that an export has set aside
+      security: [{internal: []}, {read: []}]
+      parameters: [{$ref: "#/components/parameters/ExportId"}]
+      responses:
+        "200":
+          description: The rows, by their time
+          content: {application/json: {schema: {$ref: "#/components/schemas/RejectedRows"}}}
+        "404": {$ref: "#/components/responses/NotFound"}
+        4XX: {$ref: "#/components/responses/Refused"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /api/warehouse/retry:
+    post:
+      operationId: retryRejectedRows
+      tags: [Mending]
+      summary: Read the rows that were set aside again, and load them
+      description: This is a run, whose report has the kind `retry`.
+      requestBody: {$ref: "#/components/requestBodies/Start"}
+      responses:
+        "200": {$ref: "#/components/responses/Finished"}
+        "202": {$ref: "#/components/responses/Accepted"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Running"}
+        4XX: {$ref: "#/components/responses/Refused"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /api/warehouse/verify:
+    post:
+      operationId: verifyExport
+      tags: [Mending]
+      summary: Compare the source with the BigQuery table, day by day
+      description: It queries BigQuery, which bills for the id and time columns within the range.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [export_id]
+              properties:
+                export_id: {$ref: "#/components/schemas/Id"}
+                from: {$ref: "#/components/schemas/GivenTime", description: Default 30 days back}
+                to: {$ref: "#/components/schemas/GivenTime", description: Default now}
+                repair: {type: boolean, default: false, description: Also load the missing rows}
+            example: {export_id: 3f6c1b0e-8a52-4d7b-9c14-5e2a7d90b1c3, from: "2027-01-01", repair: true}
+      responses:
+        "200":
+          description: The comparison, good or bad
+          content: {application/json: {schema: {$ref: "#/components/schemas/Verdict"}}}
+        "400":
+          description: The range is bad, the export is a job's, or the server has no Google credentials
+          content: {application/json: {schema: {$ref: "#/components/schemas/Refusal"}}}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Running"}
+        "502":
+          description: BigQuery or the source refused, and the message quotes it
+          content: {application/json: {schema: {$ref: "#/components/schemas/Refusal"}}}
+        4XX: {$ref: "#/components/responses/Refused"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /healthz:
+    get:
+      operationId: showHealth
+      tags: [Monitoring]
+      summary: Whether Postgres answers
+      security: []
+      responses:
+        "200":
+          description: It does
+          content:
+            application/json:
+              schema: {type: object, required: [ok], properties: {ok: {enum: [true]}}}
+              example: {ok: true}
+        4XX: {$ref: "#/components/responses/Refused"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /metrics:
+    get:
+      operationId: showMetrics
+      tags: [Monitoring]
+      summary: Metrics in Prometheus's text format
+      security: [{internal: []}, {read: []}]
+      responses:
+        "200":
+          description: Those of each export, and this server's HTTP counts and latency
+          content: {text/plain: {schema: {type: string}}}
+        4XX: {$ref: "#/components/responses/Refused"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /warehouse:
+    get:
+      operationId: showScreen
+      tags: [Monitoring]
+      summary: The Warehouse screen, which asks for a bearer itself
+      security: []
+      responses:
+        "200":
+          description: The page
+          content: {text/html: {schema: {type: string}}}
+        4XX: {$ref: "#/components/responses/Refused"}
+
+  /warehouse/{file}:
+    get:
+      operationId: showScreenFile
+      tags: [Monitoring]
+      summary: One of the screen's files
+      security: []
+      parameters:
+        - {name: file, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The file
+          content: {text/html: {}, text/css: {}, text/javascript: {}, image/svg+xml: {}}
+        "404":
+          description: The screen has no such file
+          content: {application/json: {schema: {$ref: "#/components/schemas/Refusal"}}}
+        4XX: {$ref: "#/components/responses/Refused"}
+
+components:
+  securitySchemes:
+    internal: {type: http, scheme: bearer, description: "ECHO_INTERNAL_BEARER, which may call anything"}
+    read: {type: http, scheme: bearer, description: "ECHO_READ_BEARER, which may only GET, and not the cron route"}
+    cron: {type: http, scheme: bearer, description: "CRON_SECRET, which may only call the cron route"}
+
+  parameters:
+    ExportId: {name: export_id, in: query, required: true, schema: {$ref: "#/components/schemas/Id"}}
+    Id: {name: id, in: query, description: May stand in for `export_id`, schema: {$ref: "#/components/schemas/Id"}}
+
+  requestBodies:
+    Start:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [export_id]
+            properties: {export_id: {$ref: "#/components/schemas/Id"}, wait: {$ref: "#/components/schemas/Wait"}}
+          example: {export_id: 3f6c1b0e-8a52-4d7b-9c14-5e2a7d90b1c3}
+
+  responses:
+    Export:
+      description: The export
+      content: {application/json: {schema: {$ref: "#/components/schemas/Export"}}}
+    Finished:
+      description: The finished report, done or failed
+      content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}
+    Accepted:
+      description: The running report
+      content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}
+    CronFinished:
+      description: The due exports have finished
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [runs, skipped]
+            properties:
+              runs: {$ref: "#/components/schemas/Reports"}
+              skipped:
+                description: Those that were due but were not run by this call
+                type: array
+                items:
+                  type: object
+                  required: [export_id, reason]
+                  properties: {export_id: {$ref: "#/components/schemas/Id"}, reason: {type: string}}
+          example:
+            runs: []
+            skipped:
+              - export_id: 3f6c1b0e-8a52-4d7b-9c14-5e2a7d90b1c3
+                reason: export 3f6c1b0e-8a52-4d7b-9c14-5e2a7d90b1c3 is no longer due
+    CronAccepted:
+      description: The due exports are queued
+      content:
+        application/json:
+          schema: {type: object, required: [due], properties: {due: {type: array, items: {$ref: "#/components/schemas/Id"}}}}
+          example: {due: [3f6c1b0e-8a52-4d7b-9c14-5e2a7d90b1c3]}
+
+    Refused:
+      description: |
+        What any route can refuse; each example's name starts with its status. 400: a bad field, query or body.
+        401: no bearer, or a wrong one. 403: a lesser bearer. 404: no such route. 405: another method, and `Allow`
+        lists the path's. 413: a body over 1 MiB.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Refusal"}
+          examples:
+            400-no-id:
+              value: {error: "export_id is required: the id of an export, as the list of exports gives it"}
+            400-two-ids: {value: {error: export_id and id name different exports}}
+            400-unknown-field: {value: {error: "wiat is not a field of this call; it takes export_id, wait"}}
+            400-twice: {value: {error: "wait is given twice, with different values"}}
+            400-boolean: {value: {error: wait must be true or false; got soon}}
+            400-number: {value: {error: limit must be a whole number from 1 to 2147483647; got 0}}
+            400-string: {value: {error: export_id must be a string; got 7}}
+            400-json: {value: {error: "the body is not valid JSON: a syntax error at byte 0"}}
+            400-no-object: {value: {error: the body must be a JSON object}}
+            400-nul: {value: {error: the URL holds a NUL character (%00)}}
+            400-encoding: {value: {error: the query holds invalid UTF-8}}
+            401-bearer: {value: {error: "a valid bearer is required: send Authorization: Bearer <token>"}}
+            403-read: {value: {error: this bearer may only read}}
+            403-cron: {value: {error: this bearer may only call the cron route}}
+            404-route: {value: {error: there is no route /api/warehouse/run}}
+            405-method: {value: {error: "/api/warehouse/runs takes GET, POST, DELETE; got PUT"}}
+            413-body: {value: {error: the body is larger than the limit of 1 MiB}}
+    BadDefinition:
+      description: A field of the definition is missing or bad
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Refusal"}
+          examples:
+            no-source:
+              value: {error: "source is required: the Echo table to load, one of web_analytics_events,
+                        mobile_analytics_events, automation_audit, integration_failures"}
+            source:
+              value: {error: "source must be one of web_analytics_events, mobile_analytics_events, automation_audit,
+                        integration_failures; got users"}
+            no-project:
+              value: {error: "project_id is required: the Google Cloud project that holds the BigQuery table"}
+            no-dataset: {value: {error: "dataset_id is required: the BigQuery dataset that holds the table"}}
+            no-table: {value: {error: "table_id is required: the BigQuery table that the rows go into"}}
+            dataset:
+              value: {error: "dataset_id must be a BigQuery dataset's name: up to 1,024 letters, digits and
+                        underscores; got a-b"}
+            every-hours:
+              value: {error: "every_hours must be a positive whole number: how many hours apart the export runs; got 0"}
+            no-creator:
+              value: {error: "created_by is required: an internal caller has no signed-in user, so it names who is
+                        acting"}
+            via: {value: {error: via must be stado or google; got post}}
+            start-from:
+              value: {error: "start_from must be a date or a time, year first, such as 2027-01-31 or
+                        2027-01-31T09:30:00Z; got 1/2/27"}
+            key-column:
+              value: {error: "exclude can't name id: id and received_at tell the rows apart, so they always go as they
+                        are"}
+            no-hash-key: {value: {error: "hash needs a key: set ECHO_HASH_KEY on the server"}}
+    NotFound:
+      description: There is no such export. Text that is no UUID is refused in the same way
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Refusal"}
+          example: {error: no warehouse export has id nope}
+    Running:
+      description: The export is running, on this server or another
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Refusal"}
+          example: {error: "export 3f6c1b0e-8a52-4d7b-9c14-5e2a7d90b1c3 is already running since
+                      2027-01-02T07:00:00.168874Z, as run a91d47e2-06bf-4c38-b7e5-c2f08d3a6e14"}
+    Unavailable:
+      description: |
+        503: Postgres is away or the server is shutting down, so try again; a change may or may not have been made.
+        500: anything else, with its cause.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Refusal"}
+          example: {error: Postgres is unavailable}
+
+  schemas:
+    Id: {type: string, format: uuid}
+    Time: {type: string, format: date-time, description: "UTC, with microseconds"}
+    TimeOrNull: {type: [string, "null"], format: date-time}
+    GivenTime: {type: string, description: "An ISO 8601 date or time, in UTC unless it has a zone"}
+    Count: {type: integer, format: int64, minimum: 0}
+    CountOrNull: {type: [integer, "null"], format: int64, minimum: 0}
+    Source:
+      type: string
+      enum: [web_analytics_events, mobile_analytics_events, automation_audit, integration_failures]
+    Names: {type: [array, "null"], items: {type: string}, maxItems: 1600}
+    EveryHours: {type: integer, minimum: 1, maximum: 1000000, description: How many hours apart the export runs}
+    Wait: {type: boolean, default: true, description: "With false, the answer is a 202 at once"}
+    Refusal: {type: object, required: [error], properties: {error: {type: string}}}
+
+    Adjustable:
+      description: What is given at creation and can change later. A list may also be names between commas
+      type: object
+      properties:
+        every_hours: {$ref: "#/components/schemas/EveryHours"}
+        columns: {$ref: "#/components/schemas/Names", description: Only these leave Postgres}
+        exclude: {$ref: "#/components/schemas/Names", description: These never leave Postgres}
+        hash: {$ref: "#/components/schemas/Names", description: These go as their HMAC-SHA256 under ECHO_HASH_KEY}
+        max_bad_rows: {type: integer, minimum: 0, maximum: 10000,
+                       description: How many refused rows a run may set aside before it fails. At first 0}
+    Definition:
+      description: Either `source` and the three ids of its table, or `job`, which takes only the schedule's fields
+      allOf: [{$ref: "#/components/schemas/Adjustable"}]
+      properties:
+        source: {$ref: "#/components/schemas/Source"}
+        project_id: {type: string, description: "A Google Cloud project, after `domain:` if it has one"}
+        dataset_id: {type: string, maxLength: 1024, description: "Letters, digits and underscores"}
+        table_id: {type: string, maxLength: 1024, description: "Letters of any script, digits, `_`, `-` and spaces"}
+        job: {type: string, description: "A job's name, route.schema.table"}
+        created_by: {type: string, maxLength: 200, description: Who is acting}
+        via: {type: string, enum: [stado, google], description: Default Stado if the server has it}
+        manage_table: {type: boolean, default: false, description: Create the table and add new columns to it}
+        start_from: {$ref: "#/components/schemas/GivenTime", description: Earlier rows are skipped}
+    Change:
+      allOf: [{$ref: "#/components/schemas/Adjustable"}]
+      required: [export_id]
+      properties:
+        export_id: {$ref: "#/components/schemas/Id"}
+        paused: {type: boolean, description: The cron route passes over a paused export}
+      examples:
+        - {export_id: 3f6c1b0e-8a52-4d7b-9c14-5e2a7d90b1c3, every_hours: 6, exclude: [user_agent]}
+
+    Export:
+      description: For a job, the fields that describe a source and its table are null
+      type: object
+      required: [id, source, job, project_id, dataset_id, table_id, via, manage_table, every_hours, paused, start_from,
+                 columns, exclude, hash, max_bad_rows, exported_through, created_by, created_at, status, next_due_at,
+                 rejected_rows, latest_run]
+      properties:
+        id: {$ref: "#/components/schemas/Id"}
+        source: {type: [string, "null"]}
+        job: {type: [string, "null"]}
+        project_id: {type: [string, "null"]}
+        dataset_id: {type: [string, "null"]}
+        table_id: {type: [string, "null"]}
+        via: {enum: [stado, google, null], description: "If it was not given, the first row delivered fixes it"}
+        manage_table: {type: [boolean, "null"]}
+        every_hours: {$ref: "#/components/schemas/EveryHours"}
+        paused: {type: boolean}
+        start_from: {$ref: "#/components/schemas/TimeOrNull"}
+        columns: {$ref: "#/components/schemas/Names"}
+        exclude: {$ref: "#/components/schemas/Names"}
+        hash: {$ref: "#/components/schemas/Names"}
+        max_bad_rows: {$ref: "#/components/schemas/CountOrNull"}
+        exported_through: {$ref: "#/components/schemas/TimeOrNull", description: When its last successful run began}
+        created_by: {type: string}
+        created_at: {$ref: "#/components/schemas/Time"}
+        status: {type: string, enum: [new, ok, running, failing, overdue, paused]}
+        next_due_at: {$ref: "#/components/schemas/TimeOrNull", description: Null while it is paused}
+        rejected_rows: {$ref: "#/components/schemas/Count", description: Rows that are set aside at present}
+        latest_run: {oneOf: [{$ref: "#/components/schemas/Report"}, {type: "null"}]}
+      examples:
+        - {id: 3f6c1b0e-8a52-4d7b-9c14-5e2a7d90b1c3, source: web_analytics_events, job: null, project_id: acme-data,
+           dataset_id: echo, table_id: events, via: null, manage_table: false, every_hours: 1, paused: false,
+           start_from: null, columns: null, exclude: [user_agent], hash: null, max_bad_rows: 0, exported_through: null,
+           created_by: ops, created_at: "2027-01-02T06:58:12.402119Z", status: new,
+           next_due_at: "2027-01-02T06:58:12.402119Z", rejected_rows: 0, latest_run: null}
+    ExportList:
+      type: object
+      required: [exports, sources]
+      properties:
+        exports: {type: array, items: {$ref: "#/components/schemas/Export"}}
+        sources: {type: array, items: {$ref: "#/components/schemas/Source"}}
+
+    Report:
+      type: object
+      required: [id, export_id, kind, started_at, from_time, through_time, source_rows, loaded_rows, resumed_rows,
+                 rejected_rows, expected_rows, files, bytes, outcome, finished_at, error, warnings]
+      properties:
+        id: {$ref: "#/components/schemas/Id"}
+        export_id: {$ref: "#/components/schemas/Id"}
+        kind: {type: string, enum: [load, retry, repair]}
+        started_at: {$ref: "#/components/schemas/Time", description: By the database's clock}
+        from_time: {$ref: "#/components/schemas/TimeOrNull", description: The export's exported_through at the start}
+        through_time: {$ref: "#/components/schemas/TimeOrNull", description: "Of a load, the same as started_at"}
+        source_rows: {$ref: "#/components/schemas/Count", description: Rows to deliver. It moves while the run goes}
+        loaded_rows: {$ref: "#/components/schemas/Count", description: Those of them that the destination has}
+        resumed_rows: {$ref: "#/components/schemas/Count", description: "Counted in both, but taken by a failed run"}
+        rejected_rows: {$ref: "#/components/schemas/Count", description: Rows that this run set aside}
+        expected_rows: {$ref: "#/components/schemas/CountOrNull", description: An estimate of source_rows}
+        files: {$ref: "#/components/schemas/CountOrNull", description: Files that a job published}
+        bytes: {$ref: "#/components/schemas/CountOrNull", description: Their size}
+        outcome: {type: string, enum: [running, done, failed]}
+        finished_at: {$ref: "#/components/schemas/TimeOrNull"}
+        error: {type: [string, "null"], description: "Why it failed. It may quote the destination, and so row values"}
+        warnings: {type: array, items: {type: string}}
+      examples:
+        - {id: a91d47e2-06bf-4c38-b7e5-c2f08d3a6e14, export_id: 3f6c1b0e-8a52-4d7b-9c14-5e2a7d90b1c3, kind: load,
+           started_at: "2027-01-02T07:00:00.168874Z", from_time: "2027-01-02T06:00:00.151302Z",
+           through_time: "2027-01-02T07:00:00.168874Z", source_rows: 7200, loaded_rows: 7200, resumed_rows: 0,
+           rejected_rows: 0, expected_rows: 7150, files: null, bytes: null, outcome: done,
+           finished_at: "2027-01-02T07:00:02.730415Z", error: null, warnings: []}
+    Reports: {type: array, items: {$ref: "#/components/schemas/Report"}}
+
+    TableSchema:
+      type: array
+      items:
+        type: object
+        required: [name, type, mode]
+        properties:
+          name: {type: string}
+          type:
+            enum: [BOOL, INT64, FLOAT64, NUMERIC, BIGNUMERIC, TIMESTAMP, DATETIME, DATE, TIME, JSON, BYTES, STRING]
+          mode: {enum: [NULLABLE, REPEATED]}
+      examples:
+        - [{name: id, type: STRING, mode: NULLABLE}, {name: received_at, type: TIMESTAMP, mode: NULLABLE}]
+
+    JobList:
+      type: object
+      required: [jobs]
+      properties:
+        jobs:
+          type: array
+          items:
+            type: object
+            required: [name, actions, fault]
+            properties:
+              name: {type: string}
+              actions: {type: array, items: {enum: [export, import, runsql, publish]}}
+              fault:
+                type: [object, "null"]
+                required: [file, line, cause]
+                properties: {file: {type: string}, line: {$ref: "#/components/schemas/CountOrNull"}, cause: {type: string}}
+      examples:
+        - {jobs: [{name: echo.public.daily, actions: [export, import], fault: null}]}
+
+    Findings:
+      type: object
+      required: [ok, rows_waiting, checks]
+      properties:
+        ok: {type: boolean, description: False if a check failed}
+        rows_waiting: {$ref: "#/components/schemas/CountOrNull", description: Rows for the next run}
+        checks:
+          type: array
+          items:
+            type: object
+            required: [name, status, message]
+            properties:
+              name: {type: string}
+              status: {enum: [ok, warning, failed, skipped]}
+              message: {type: string, description: "What was found, and the cure"}
+      examples:
+        - {ok: true, rows_waiting: 7200, checks: [{name: source, status: ok, message: The source can be read.}]}
+
+    RejectedRows:
+      type: array
+      items:
+        type: object
+        required: [id, time, column, reason, rejected_at]
+        properties:
+          id: {type: string, description: The row's id}
+          time: {$ref: "#/components/schemas/TimeOrNull", description: The row's time}
+          column: {type: [string, "null"], description: "The column at fault, if it is known"}
+          reason: {type: string}
+          rejected_at: {$ref: "#/components/schemas/Time"}
+      examples:
+        - [{id: "4711", time: "2027-01-02T06:31:09.000000Z", column: revenue, reason: NaN is not a NUMERIC,
+            rejected_at: "2027-01-02T07:00:01.020304Z"}]
+
+    Tally:
+      type: object
+      required: [source_rows, warehouse_rows, missing_rows, repeated_rows, set_aside_rows, no_longer_at_source_rows,
+                 waiting_rows]
+      properties:
+        source_rows: {$ref: "#/components/schemas/Count"}
+        warehouse_rows: {$ref: "#/components/schemas/Count"}
+        missing_rows: {$ref: "#/components/schemas/Count", description: "Should be in the table, and are not"}
+        repeated_rows: {$ref: "#/components/schemas/Count", description: Copies beyond the first of an id}
+        set_aside_rows: {$ref: "#/components/schemas/Count", description: Listed as rejected}
+        no_longer_at_source_rows: {$ref: "#/components/schemas/Count", description: Only in the table}
+        waiting_rows: {$ref: "#/components/schemas/Count", description: Left for the next run}
+    Verdict:
+      description: After a repair, the counts are those that it left
+      allOf: [{$ref: "#/components/schemas/Tally"}]
+      required: [export_id, from, to, ok, bytes_billed, days, remove_repeats, repair]
+      properties:
+        export_id: {$ref: "#/components/schemas/Id"}
+        from: {$ref: "#/components/schemas/Time"}
+        to: {$ref: "#/components/schemas/Time"}
+        ok: {type: boolean, description: False if rows are missing or repeated}
+        bytes_billed: {$ref: "#/components/schemas/Count"}
+        days:
+          description: Only those that differ
+          type: array
+          items:
+            allOf: [{$ref: "#/components/schemas/Tally"}]
+            required: [day]
+            properties: {day: {type: string, format: date}}
+        remove_repeats: {type: [string, "null"], description: SQL that would remove the copies. It is never run for you}
+        repair: {oneOf: [{$ref: "#/components/schemas/Report"}, {type: "null"}]}
+      examples:
+        - {export_id: 3f6c1b0e-8a52-4d7b-9c14-5e2a7d90b1c3, from: "2027-01-01T00:00:00.000000Z",
+           to: "2027-01-02T00:00:00.000000Z", ok: false, source_rows: 900, warehouse_rows: 898, missing_rows: 2,
+           repeated_rows: 0, set_aside_rows: 0, no_longer_at_source_rows: 0, waiting_rows: 0, bytes_billed: 20971520,
+           days: [{day: "2027-01-01", source_rows: 900, warehouse_rows: 898, missing_rows: 2, repeated_rows: 0,
+                   set_aside_rows: 0, no_longer_at_source_rows: 0, waiting_rows: 0}],
+           remove_repeats: null, repair: null}
