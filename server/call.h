@@ -13,7 +13,8 @@ typedef struct {
 typedef struct {
     const App *app;
     const char *path;
-    cJSON *fields; /* those of the query and the body together; each is one that the route takes */
+    bool read_only; /* the bearer's */
+    cJSON *fields;  /* those of the query and the body together; each is one that the route takes */
     /* The answer. */
     unsigned status;
     const char *content_type;

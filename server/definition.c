@@ -85,6 +85,9 @@ static bool read_via(const cJSON *in, cJSON *out, GError **error)
     if (!field_given(in, "via"))
         return true;
     json_set(out, "via", cJSON_CreateString(via));
+    if (g_str_equal(via, "stado") && json_flag(out, "manage_table"))
+        return error_set(error, ERROR_INVALID,
+                         "manage_table needs via google: Stado can only insert rows");
     return g_str_equal(via, "stado") || g_str_equal(via, "google") ||
            error_set(error, ERROR_INVALID, "via must be stado or google; got %s", given);
 }
@@ -185,8 +188,9 @@ cJSON *definition_read(const Call *call, bool to_store, GError **error)
     g_autoptr(cJSON) out = cJSON_CreateObject();
     bool sound = read_source(in, out, error) && read_table(in, out, error) &&
                  (!(to_store || field_given(in, "every_hours")) || read_hours(in, out, error)) &&
-                 (!to_store || read_creator(in, out, error)) && read_via(in, out, error) &&
-                 read_flag(in, "manage_table", out, error) && read_start(in, out, error) &&
+                 (!to_store || read_creator(in, out, error)) &&
+                 read_flag(in, "manage_table", out, error) && read_via(in, out, error) &&
+                 read_start(in, out, error) &&
                  read_lists(call, json_text(out, "source"), out, error) &&
                  note_hash_key(call, out, error) && read_allowance(in, out, error) &&
                  (!to_store || check_lists(call, json_text(out, "source"), out, error));

@@ -13,6 +13,7 @@ bool list_exports(Call *call, GError **error)
     cJSON *sources = cJSON_AddArrayToObject(answer, "sources");
     for (const EchoSource *source = ECHO_SOURCES; source->name != NULL; source++)
         cJSON_AddItemToArray(sources, cJSON_CreateString(source->name));
+    cJSON_AddStringToObject(answer, "access", call->read_only ? "read" : "full");
     return call_answer(call, 200, answer);
 }
 

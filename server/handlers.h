@@ -17,5 +17,8 @@ bool run_due_exports(Call *call, GError **error);
 /* schema.c */
 bool show_schema(Call *call, GError **error);
 
+/* screen.c */
+bool show_screen(Call *call, GError **error);
+
 /* health.c */
 bool show_health(Call *call, GError **error);

@@ -21,6 +21,8 @@ const Route ROUTES[] = {
     {"GET", "/api/cron/warehouse-export", FOR_CRON, run_due_exports, "wait"},
     {"POST", "/api/cron/warehouse-export", FOR_CRON, run_due_exports, "wait"},
     {"GET", "/healthz", FOR_ANYONE, show_health, NULL},
+    {"GET", "/warehouse", FOR_ANYONE, show_screen, NULL},
+    {"GET", "/warehouse/*", FOR_ANYONE, show_screen, NULL},
     {0},
 };
 
@@ -85,6 +87,7 @@ const Route *routes_admit(Call *call, const char *method, const char *authorizat
             found = route;
     }
     Access access = open ? FOR_INTERNAL : access_of(call->app->settings, authorization);
+    call->read_only = access == FOR_READERS;
     if (access == FOR_ANYONE)
         routes_refuse(call, 401, "a valid bearer is required: send Authorization: Bearer <token>");
     else if (methods->len == 0)

@@ -2,7 +2,7 @@
 
 #include "base/http.h"
 
-typedef enum { TEXT, SECRET, NUMBER, POSTGRES_URL, HTTP_URL } Kind;
+typedef enum { TEXT, SECRET, PATH, NUMBER, POSTGRES_URL, HTTP_URL } Kind;
 
 typedef struct {
     const char *name;
@@ -36,6 +36,16 @@ static const Setting SETTINGS[] = {
      .meaning = "The Stado gateway"},
     {"ECHO_STADO_INTEGRATION_TOKEN", SECRET, AT(config.stado_token),
      .meaning = "The token for Stado"},
+    {"GOOGLE_APPLICATION_CREDENTIALS", PATH, AT(config.google.credentials_path),
+     .meaning = "The path of a service account key, or of gcloud's user credentials"},
+    {"GCE_METADATA_HOST", TEXT, AT(config.google.metadata_host),
+     .meaning = "The metadata server to sign in with, where there is no credentials file"},
+    {"ECHO_BIGQUERY_URL", HTTP_URL, AT(config.google.bigquery_url),
+     .meaning = "Replaces the scheme and host of BigQuery's API"},
+    {"ECHO_STORAGE_URL", HTTP_URL, AT(config.google.storage_url),
+     .meaning = "Replaces the scheme and host of Cloud Storage's API"},
+    {"ECHO_LOAD_JOB_ROWS", NUMBER, AT(config.load_job_rows), "5000000",
+     "The most rows in one BigQuery load job", 1, 100000000},
     {"ECHO_HASH_KEY", TEXT, AT(config.hash_key),
      .meaning = "The key under which exports hash columns"},
 };
@@ -74,6 +84,10 @@ static bool read_setting(Settings *settings, const Setting *setting, GError **er
     switch (setting->kind) {
     case SECRET:
         return check_secret(setting->name, value, error);
+    case PATH: /* a key pasted here would end up in messages about a missing file */
+        return strchr(value, '{') == NULL ||
+               error_set(error, ERROR_INVALID, "%s must be a file's path, not its content",
+                         setting->name);
     case POSTGRES_URL:
         return pg_check_url(setting->name, value, error);
     case HTTP_URL:

@@ -19,6 +19,8 @@ typedef struct Google Google;
 Google *google_new(const GoogleConfig *config);
 void google_free(Google *google);
 
+#define GOOGLE_RETRY_BUDGET MINUTE
+
 typedef enum { GOOGLE_BIGQUERY, GOOGLE_STORAGE } GoogleService;
 
 /* The URL of `path`, in which each {} stands for the next argument, percent-encoded. The caller
@@ -37,10 +39,13 @@ typedef struct {
  * 410, ERROR_CONFLICT for a 409 or 412, ERROR_STOPPED, or ERROR_FAILED. */
 MUST_CHECK bool google_try(Google *google, const GoogleRequest *request, HttpReply *reply,
                            Stop *stop, GError **error);
-/* google_try(), again while the cause is a passing one, for a minute or so. */
+/* google_try(), again while the cause is a passing one, within the retry budget. */
 MUST_CHECK bool google_call(Google *google, const GoogleRequest *request, HttpReply *reply,
                             Stop *stop, GError **error);
-/* google_call() with a small JSON `body`, or NULL. Returns the JSON answer, for the caller to free.
+/* google_call() with a JSON `body`, or NULL. */
+MUST_CHECK bool google_send_json(Google *google, const GoogleRequest *request, const cJSON *body,
+                                 HttpReply *reply, Stop *stop, GError **error);
+/* The same for a small JSON answer, which the caller frees.
  */
 cJSON *google_json(Google *google, const GoogleRequest *request, const cJSON *body, Stop *stop,
                    GError **error);

@@ -1,35 +1,107 @@
 #include "load/delivery.h"
 
+#include "base/retry.h"
 #include "load/pipeline.h"
+#include "sink/bigquery_table.h"
+#include "sink/load_job.h"
 
-enum { MOST_PASSES = 3 };
+/* A table takes 1,500 load jobs a day, failed ones included. */
+enum { MOST_FRUITLESS_PASSES = 4, MOST_PASSES = 50 };
+
+bool delivery_route(const Loader *loader, const char *via, Via *route, GError **error)
+{
+    static const char SET_STADO[] =
+        "set STADO_INTEGRATION_API_URL and ECHO_STADO_INTEGRATION_TOKEN";
+    if (via == NULL && loader->stado == NULL && loader->google == NULL)
+        return error_set(
+            error, ERROR_FAILED,
+            "there is no way to BigQuery: %s to go through Stado, or " GOOGLE_NOT_CONFIGURED,
+            SET_STADO);
+    *route =
+        (via != NULL ? g_str_equal(via, "stado") : loader->stado != NULL) ? VIA_STADO : VIA_GOOGLE;
+    if (*route == VIA_STADO && loader->stado == NULL)
+        return error_set(error, ERROR_FAILED, "the export goes through Stado: %s", SET_STADO);
+    if (*route == VIA_GOOGLE && loader->google == NULL)
+        return error_set(error, ERROR_FAILED,
+                         "the export goes straight to Google: " GOOGLE_NOT_CONFIGURED);
+    return true;
+}
+
+Stream *delivery_open_stream(const Delivery *delivery, GError **error)
+{
+    g_autoptr(Stream) stream = stream_open(delivery->run, delivery->stream_name, error);
+    if (stream == NULL || !stream->has_pending)
+        return g_steal_pointer(&stream);
+    return load_job_settle(delivery->loader->google, stream, &delivery->destination.name, error)
+               ? stream_open(delivery->run, delivery->stream_name, error)
+               : NULL;
+}
+
+static Sink *open_sink(const Delivery *delivery, Via route, Stream *stream, Encoder *encoder,
+                       GError **error)
+{
+    const Loader *loader = delivery->loader;
+    if (route == VIA_GOOGLE)
+        return load_job_sink_new(loader->google, stream, &delivery->destination, encoder,
+                                 loader->load_job_rows, error);
+    if (delivery->destination.manage_table)
+        run_warn(delivery->run,
+                 "manage_table does nothing through Stado, which can only insert rows. "
+                 "Keep the table up by hand, or create the export with via google.");
+    return stado_sink_new(loader->stado, delivery->run, &delivery->destination, encoder);
+}
+
+/* The table may have been replaced between two jobs, or before the one. */
+static bool check_table_again(const Delivery *delivery, Stream *stream, GError **error)
+{
+    g_autoptr(cJSON) table =
+        bigquery_table_get(delivery->loader->google, &delivery->destination, stream, error);
+    return table != NULL;
+}
 
 static bool pass_over(const Delivery *delivery, GError **error)
 {
     Run *run = delivery->run;
-    const Loader *loader = delivery->loader;
-    if (loader->stado == NULL)
-        return error_set(error, ERROR_FAILED,
-                         "set STADO_INTEGRATION_API_URL and ECHO_STADO_INTEGRATION_TOKEN");
-    g_autoptr(Stream) stream = stream_open(run, delivery->stream_name, error);
-    g_autoptr(Source) source =
-        stream != NULL ? delivery->open_source(delivery->context, stream, error) : NULL;
+    Via route = VIA_STADO;
+    g_autoptr(Stream) stream = delivery_open_stream(delivery, error);
+    if (stream == NULL || !delivery_route(delivery->loader, stream->via, &route, error))
+        return false;
+    g_autoptr(Source) source = delivery->open_source(delivery->context, stream, error);
     if (source == NULL)
         return false;
-    g_autoptr(Encoder) encoder = encoder_new(source->columns, DIALECT_STREAM, loader->hash_key);
-    g_autoptr(Sink) sink = stado_sink_new(loader->stado, run, &delivery->destination, encoder);
+    g_autoptr(Encoder) encoder =
+        encoder_new(source->columns, route == VIA_STADO ? DIALECT_STREAM : DIALECT_LOAD,
+                    delivery->loader->hash_key);
+    g_autoptr(Sink) sink = open_sink(delivery, route, stream, encoder, error);
+    if (sink == NULL)
+        return false;
+
+    int64_t loaded_before = run->loaded_rows;
     g_autoptr(Ledger) ledger = ledger_new(stream);
-    return pipeline_run(&(Load){run, source, sink, .ledger = ledger}, error);
+    bool done = pipeline_run(&(Load){run, source, sink, .ledger = ledger}, error);
+    if (encoder_clamped(encoder) > 0)
+        run_warn(
+            run,
+            "Infinite dates or times that were sent as the first or last that BigQuery has: %s.",
+            digits(encoder_clamped(encoder)).text);
+    return done && (route == VIA_STADO || run->loaded_rows == loaded_before ||
+                    check_table_again(delivery, stream, error));
 }
 
 bool deliver(const Delivery *delivery, GError **error)
 {
-    for (int pass = 1;; pass++) {
+    Run *run = delivery->run;
+    Retry retry = retry_within(DAY);
+    for (int passes = 1, fruitless = 0;; passes++) {
         g_autoptr(GError) cause = NULL;
+        int64_t before = run->loaded_rows + run->rejected_rows;
         if (pass_over(delivery, &cause))
             return true;
-        if (!error_is(cause, ERROR_AGAIN) || pass == MOST_PASSES)
+        int64_t settled = run->loaded_rows + run->rejected_rows;
+        fruitless = settled > before ? 0 : fruitless + 1;
+        if (!error_is(cause, ERROR_AGAIN) || fruitless == MOST_FRUITLESS_PASSES ||
+            passes == MOST_PASSES || (fruitless > 0 && !retry_pause(&retry, SECOND, run->stop)))
             return error_pass(error, &cause);
-        delivery->run->source_rows = delivery->run->loaded_rows + delivery->run->rejected_rows;
+        run->source_rows = settled;
     }
 }

@@ -1,14 +1,17 @@
 /* Takes a source's rows to a BigQuery table, each once, by whichever route the export has. */
 #pragma once
+#include "google/google.h"
 #include "sink/stado.h"
 #include "source/source.h"
 
 /* What loads need from the server's settings. Everything is borrowed. */
 typedef struct {
-    Pool *reads;          /* Echo's database, under the limit on COPYs */
-    Stado *stado;         /* NULL if it is not configured */
-    int64_t late;         /* how much older than its transaction a row's time may be */
-    const char *hash_key; /* may be NULL */
+    Pool *reads;           /* Echo's database, under the limit on COPYs */
+    Stado *stado;          /* NULL if it is not configured */
+    Google *google;        /* likewise */
+    int64_t load_job_rows; /* the most in one load job */
+    int64_t late;          /* how much older than its transaction a row's time may be */
+    const char *hash_key;  /* may be NULL */
 } Loader;
 
 typedef struct {
@@ -21,4 +24,10 @@ typedef struct {
     void *context;
 } Delivery;
 
+typedef enum { VIA_STADO, VIA_GOOGLE } Via;
+
+/* The route of an export whose `via` may be NULL. Fails naming what to set if that is closed. */
+MUST_CHECK bool delivery_route(const Loader *loader, const char *via, Via *route, GError **error);
+/* Opens the stream, after settling whatever an earlier try left pending. */
+Stream *delivery_open_stream(const Delivery *delivery, GError **error);
 MUST_CHECK bool deliver(const Delivery *delivery, GError **error);

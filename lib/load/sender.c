@@ -98,6 +98,8 @@ bool sender_deliver(Flow *flow, Page *page, GError **error)
             return false;
         if (!sent)
             return stop_check(flow->stop, error);
+        if (sink->batch.full && !sender_commit(flow, error))
+            return false;
     }
-    return !sink->batch.full || sender_commit(flow, error);
+    return true;
 }

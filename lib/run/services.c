@@ -16,6 +16,8 @@ Services *services_new(const Config *config)
         .reads = pool_new(DATABASE, config->database_url, services->copy_gate),
         .stado =
             config->stado_url != NULL ? stado_new(config->stado_url, config->stado_token) : NULL,
+        .google = google_new(&config->google),
+        .load_job_rows = config->load_job_rows,
         .late = config->late_row_seconds * SECOND,
         .hash_key = config->hash_key,
     };
@@ -26,6 +28,7 @@ void services_free(Services *services)
 {
     if (services == NULL)
         return;
+    google_free(services->loader.google);
     stado_free(services->loader.stado);
     pool_free(services->loader.reads);
     pool_free(services->books);

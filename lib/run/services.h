@@ -7,6 +7,8 @@ typedef struct {
     const char *database_url;
     int64_t late_row_seconds, max_runs, source_copies;
     const char *stado_url, *stado_token;
+    GoogleConfig google;
+    int64_t load_job_rows;
     const char *hash_key;
 } Config;
 

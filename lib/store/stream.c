@@ -53,7 +53,8 @@ Stream *stream_open(Run *run, const char *name, GError **error)
             "  WHERE NOT EXISTS (SELECT FROM old) RETURNING *)"
             "SELECT s.id::text, s.floor, l.latest, s.delivered, l.pending OR j.job_id IS NOT NULL,"
             " j.job_id, j.location, j.row_count, j.sealed_at, s.state::text,"
-            " EXISTS (SELECT FROM warehouse_rejected WHERE export_id = $1)"
+            " EXISTS (SELECT FROM warehouse_rejected WHERE export_id = $1),"
+            " (SELECT via FROM warehouse_exports WHERE id = $1)"
             " FROM (TABLE old UNION ALL TABLE new) s"
             " LEFT JOIN warehouse_load_jobs j ON j.stream_id = s.id,"
             " LATERAL (SELECT max(latest) AS latest, bool_or(pending) AS pending"
@@ -69,6 +70,7 @@ Stream *stream_open(Run *run, const char *name, GError **error)
         .floor = pg_integer(row, 0, 1, INSTANT_MIN),
         .latest_digest = pg_integer(row, 0, 2, INSTANT_MIN),
         .delivered = pg_flag(row, 0, 3),
+        .via = g_strdup(pg_text(row, 0, 11)),
         .has_pending = pg_flag(row, 0, 4),
         .pending = {g_strdup(pg_text(row, 0, 5)), g_strdup(pg_text(row, 0, 6)),
                     pg_integer(row, 0, 7, 0), pg_integer(row, 0, 8, 0)},
@@ -84,6 +86,7 @@ void stream_free(Stream *stream)
     if (stream == NULL)
         return;
     g_free(stream->id);
+    g_free(stream->via);
     g_free(stream->pending.id);
     g_free(stream->pending.location);
     g_hash_table_unref(stream->rejected);
@@ -154,6 +157,7 @@ static char *print_state(Stream *stream)
 static bool stream_write(Stream *stream, Statement *statement, Gain gain, GError **error)
 {
     g_autofree char *state = print_state(stream);
+    stream->delivered = stream->delivered || gain.loaded > 0;
     statement->parameters[2] = stream->id;
     statement->parameters[3] = state;
     return run_write(stream->run, statement, gain, error);

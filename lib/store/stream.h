@@ -22,11 +22,12 @@ typedef struct {
     /* As they were when the stream was opened. */
     Instant floor;         /* every row at or before it is delivered */
     Instant latest_digest; /* no row after it is */
-    bool delivered;        /* some row is */
+    char *via;             /* the export's, or NULL */
     bool has_pending;      /* an earlier try left pending rows, in `pending` if it has an id */
     PendingJob pending;
     GHashTable *rejected; /* the id of each row set aside -> its Rejection */
 
+    atomic_bool delivered; /* some row is, by now */
     Monitor monitor;
     cJSON *state;
 } Stream;

@@ -1,0 +1,16 @@
+/* Signing in: an access token from a credentials file or the metadata server. */
+#pragma once
+#include "google/google.h"
+
+typedef struct {
+    char *value;
+    char *quota_project; /* that user credentials bill to, or NULL */
+    int64_t renew_at;    /* by uptime() */
+} Token;
+
+/* Reads the file afresh, so that a replaced key needs no restart. One try: ERROR_UNAVAILABLE if
+ * another may succeed. `token` starts as {0}. */
+MUST_CHECK bool credentials_sign_in(const GoogleConfig *config, Token *token, Stop *stop,
+                                    GError **error);
+void token_clear(Token *token);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Token, token_clear)

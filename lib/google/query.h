@@ -1,0 +1,20 @@
+/* A standard SQL query in BigQuery, and the pages of its result. One thread at a time. For its rows
+ * as tuples, see source/bigquery_rows.h. */
+#pragma once
+#include "google/google.h"
+
+typedef struct Query Query;
+
+/* Runs it in `project` and waits until it is done. `location` may be NULL. */
+Query *query_run(Google *google, const char *project, const char *location, const char *sql,
+                 Stop *stop, GError **error);
+void query_free(Query *query);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
+
+/* The schema's array of fields. Borrowed. */
+const cJSON *query_fields(const Query *query);
+int64_t query_total_rows(const Query *query);
+/* The text of the next page's `rows` array, valid until the next call; without data after the last.
+ * Timestamps in it are whole microseconds. */
+MUST_CHECK bool query_next_page(Query *query, Bytes *rows, Stop *stop, GError **error);
+MUST_CHECK bool query_bytes_billed(Query *query, int64_t *bytes, Stop *stop, GError **error);

@@ -1,0 +1,13 @@
+/* Objects in Cloud Storage. Any thread may call. */
+#pragma once
+#include "google/google.h"
+
+/* Borrowed. */
+typedef struct {
+    const char *bucket, *name, *content_type;
+    int descriptor; /* a regular file, sent whole whatever its position */
+} StorageObject;
+
+/* Replaces the object all at once, checksummed, and tries again after passing faults. */
+MUST_CHECK bool storage_upload(Google *google, const StorageObject *object, Stop *stop,
+                               GError **error);

@@ -1,0 +1,96 @@
+#include "google/tables.h"
+
+#define TABLES "/bigquery/v2/projects/{}/datasets/{}/tables"
+
+static cJSON *call(Google *google, const TableName *name, const char *verb, HttpRequest http,
+                   const cJSON *body, Stop *stop, GError **error)
+{
+    g_autofree char *url =
+        google_url(google, GOOGLE_BIGQUERY, http.url, name->project, name->dataset, name->table);
+    g_autofree char *doing = g_strdup_printf("%s BigQuery table %s.%s.%s", verb, name->project,
+                                             name->dataset, name->table);
+    g_autofree char *needs = g_strdup_printf(
+        "the role BigQuery Data Editor (roles/bigquery.dataEditor) on dataset %s", name->dataset);
+    http.url = url;
+    return google_json(google, &(GoogleRequest){http, doing, needs}, body, stop, error);
+}
+
+cJSON *bigquery_get_table(Google *google, const TableName *name, Stop *stop, GError **error)
+{
+    return call(google, name, "reading", (HttpRequest){"GET", .url = TABLES "/{}"}, NULL, stop,
+                error);
+}
+
+cJSON *bigquery_table_reference(const TableName *name)
+{
+    cJSON *reference = cJSON_CreateObject();
+    cJSON_AddStringToObject(reference, "projectId", name->project);
+    cJSON_AddStringToObject(reference, "datasetId", name->dataset);
+    cJSON_AddStringToObject(reference, "tableId", name->table);
+    return reference;
+}
+
+cJSON *bigquery_create_table(Google *google, const TableName *name, const cJSON *fields,
+                             const char *time_column, Stop *stop, GError **error)
+{
+    g_autoptr(cJSON) table = cJSON_CreateObject();
+    json_set(table, "tableReference", bigquery_table_reference(name));
+    json_set(cJSON_AddObjectToObject(table, "schema"), "fields", cJSON_Duplicate(fields, true));
+    if (time_column != NULL) {
+        cJSON *partitioning = cJSON_AddObjectToObject(table, "timePartitioning");
+        cJSON_AddStringToObject(partitioning, "type", "DAY");
+        cJSON_AddStringToObject(partitioning, "field", time_column);
+    }
+    return call(google, name, "creating", (HttpRequest){"POST", .url = TABLES}, table, stop, error);
+}
+
+cJSON *bigquery_add_columns(Google *google, const TableName *name, const cJSON *table,
+                            const cJSON *fields, Stop *stop, GError **error)
+{
+    const cJSON *old = bigquery_fields(table);
+    cJSON *all = old != NULL ? cJSON_Duplicate(old, true) : cJSON_CreateArray();
+    for (const cJSON *field = fields->child; field != NULL; field = field->next)
+        cJSON_AddItemToArray(all, cJSON_Duplicate(field, true));
+    g_autoptr(cJSON) patch = cJSON_CreateObject();
+    json_set(cJSON_AddObjectToObject(patch, "schema"), "fields", all);
+    g_autofree char *unchanged = json_text(table, "etag") != NULL
+                                     ? g_strconcat("If-Match: ", json_text(table, "etag"), NULL)
+                                     : NULL;
+    HttpRequest http = {"PATCH", TABLES "/{}", .headers = (const char *[]){unchanged, NULL}};
+    return call(google, name, "adding columns to", http, patch, stop, error);
+}
+
+const cJSON *bigquery_fields(const cJSON *table)
+{
+    const cJSON *fields = json_get(json_get(table, "schema"), "fields");
+    return cJSON_IsArray(fields) ? fields : NULL;
+}
+
+const cJSON *bigquery_find_field(const cJSON *table, const char *name)
+{
+    const cJSON *fields = bigquery_fields(table);
+    for (const cJSON *field = fields != NULL ? fields->child : NULL; field != NULL;
+         field = field->next) {
+        const char *other = json_text(field, "name");
+        if (other != NULL && g_ascii_strcasecmp(other, name) == 0)
+            return field;
+    }
+    return NULL;
+}
+
+const char *bigquery_field_type(const cJSON *field)
+{
+    static const char *const LEGACY[][2] = {
+        {"INTEGER", "INT64"}, {"FLOAT", "FLOAT64"}, {"BOOLEAN", "BOOL"}, {"RECORD", "STRUCT"}};
+    const char *type = json_text(field, "type");
+    for (size_t i = 0; i < G_N_ELEMENTS(LEGACY); i++) {
+        if (g_strcmp0(type, LEGACY[i][0]) == 0)
+            return LEGACY[i][1];
+    }
+    return type != NULL ? type : "untyped";
+}
+
+bool bigquery_field_is(const cJSON *field, const char *mode)
+{
+    return g_strcmp0(json_text(field, "mode"), mode) == 0;
+}

@@ -1,0 +1,22 @@
+/* BigQuery's tables. Each call returns the table's resource, for the caller to free. */
+#pragma once
+#include "google/google.h"
+#include "google/names.h"
+
+cJSON *bigquery_get_table(Google *google, const TableName *name, Stop *stop, GError **error);
+/* `fields` is a schema's array. The table is partitioned by day on `time_column`, if given. */
+cJSON *bigquery_create_table(Google *google, const TableName *name, const cJSON *fields,
+                             const char *time_column, Stop *stop, GError **error);
+/* Adds `fields` to the schema of `table`. ERROR_CONFLICT if that has changed since it was read. */
+cJSON *bigquery_add_columns(Google *google, const TableName *name, const cJSON *table,
+                            const cJSON *fields, Stop *stop, GError **error);
+
+/* Borrowed from `table`; NULL if it has no schema. */
+const cJSON *bigquery_fields(const cJSON *table);
+/* The field whose name is `name` in any case, or NULL. */
+const cJSON *bigquery_find_field(const cJSON *table, const char *name);
+/* A field's type in its standard spelling, INT64 for INTEGER. */
+const char *bigquery_field_type(const cJSON *field);
+bool bigquery_field_is(const cJSON *field, const char *mode);
+/* {projectId, datasetId, tableId}, for the caller to free. */
+cJSON *bigquery_table_reference(const TableName *name);
