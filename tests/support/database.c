@@ -43,6 +43,12 @@ Database *database_new(void)
     return database_new_on(g_getenv("ECHO_TEST_POSTGRES"), "");
 }
 
+Database *database_in(const char *encoding)
+{
+    return database_new_on(g_getenv("ECHO_TEST_POSTGRES"),
+                           text("TEMPLATE template0 LOCALE 'C' ENCODING '%s'", encoding));
+}
+
 Database *database_session(const Database *database)
 {
     return database_named(database->cluster_url, database->name);

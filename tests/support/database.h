@@ -11,6 +11,8 @@ typedef struct {
 /* An empty one on the shared cluster, or on `cluster_url`. `options` follow CREATE DATABASE. */
 Database *database_new(void);
 Database *database_new_on(const char *cluster_url, const char *options);
+/* An empty one on the shared cluster, in an encoding such as LATIN1. */
+Database *database_in(const char *encoding);
 /* Another session on the same database, to hold a transaction open in. */
 Database *database_session(const Database *database);
 /* Makes a role with no rights yet, named in `*role`, and returns the database's URL for it. */
@@ -19,6 +21,8 @@ const char *database_role(Database *database, const char **role);
 /* Runs any statements. Returns the last one's rows as `psql -At` prints them, "a|b\nc|d". */
 const char *sql(Database *database, const char *format, ...) G_GNUC_PRINTF(2, 3);
 int64_t sql_number(Database *database, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Fails unless sql() returns exactly `expected`. */
+#define assert_sql(database, expected, ...) ck_assert_str_eq(sql(database, __VA_ARGS__), expected)
 
 /* Adds `rows` made-up events to web_analytics_events, the newest an hour old. Once a database. */
 void add_sample_events(Database *database, int rows);

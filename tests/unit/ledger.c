@@ -1,0 +1,159 @@
+/* The ledger's rules, on its real tables. Row n has the id "n" and the time n / 2. */
+#include "load/ledger.h"
+
+#include "store/migrate.h"
+#include "tests/support/database.h"
+#include "tests/support/suite.h"
+
+enum { SLICES = 6, SLICE_TIME = 5, ROWS = 2 * SLICES * SLICE_TIME };
+
+typedef struct {
+    Database *database;
+    Run *run;
+    Stream *stream;
+    Ledger *ledger;
+} Books;
+
+/* As the next run would find them. */
+static void reopen(Books *books)
+{
+    books->stream = until_test_ends(stream_open(books->run, "", NULL), (GDestroyNotify)stream_free);
+    books->ledger = until_test_ends(ledger_new(books->stream), (GDestroyNotify)ledger_free);
+}
+
+static Books books_new(void)
+{
+    Books books = {.database = database_new()};
+    Gate *gate = until_test_ends(gate_new(1), (GDestroyNotify)gate_free);
+    Pool *pool = until_test_ends(pool_new("the test's", books.database->url, gate),
+                                 (GDestroyNotify)pool_free);
+    ck_assert(migrate(pool, NULL));
+    Claim claim = {.export_id =
+                       sql(books.database,
+                           "INSERT INTO warehouse_exports (source, every_hours, created_by)"
+                           " VALUES ('events', 1, 'ops') RETURNING id")};
+    books.run =
+        until_test_ends(run_claim(pool, &claim, NULL, NULL, NULL), (GDestroyNotify)run_free);
+    reopen(&books);
+    return books;
+}
+
+static Row row_numbered(int number)
+{
+    return (Row){.id = bytes_of(text("%d", number)), .time = number / 2};
+}
+
+/* Reads slice `number`, and adds a page to `pages` for each visible row that the ledger lacks. */
+static void read_slice(const Books *books, int number, Instant horizon, const bool *hidden,
+                       GPtrArray *pages)
+{
+    Slice slice = {.after = number == 0 ? INSTANT_MIN : number * SLICE_TIME - 1,
+                   .through = (number + 1) * SLICE_TIME - 1,
+                   .horizon = horizon};
+    Account *account = ledger_open_account(books->ledger);
+    ck_assert(ledger_recall(books->ledger, account, &slice, NULL));
+    for (int i = 2 * number * SLICE_TIME; i / 2 <= slice.through; i++) {
+        Row row = row_numbered(i);
+        bool known = false;
+        ck_assert(ledger_knows(books->ledger, account, &row, &known, NULL));
+        if (known || (hidden != NULL && hidden[i]))
+            continue;
+        Page *page = until_test_ends(page_new(0), (GDestroyNotify)page_free);
+        page_end_row(page, &row);
+        ledger_expect(books->ledger, account, page);
+        g_ptr_array_add(pages, page);
+    }
+    ledger_close_account(books->ledger, account, &slice);
+}
+
+static bool take(const Books *books, Page *page, GError **error)
+{
+    page_mark_all(page, FATE_TAKEN);
+    return ledger_record(books->ledger, page, true, error);
+}
+
+static void take_all(Books *books, const GPtrArray *pages, guint first)
+{
+    for (guint i = first; i < pages->len; i++)
+        ck_assert(take(books, pages->pdata[i], NULL));
+    ck_assert(ledger_finish(books->ledger, NULL));
+    reopen(books);
+}
+
+TEST(the_floor_waits_for_the_oldest_page)
+{
+    Books books = books_new();
+    g_autoptr(GPtrArray) pages = g_ptr_array_new();
+    read_slice(&books, 0, INSTANT_MAX, NULL, pages);
+    read_slice(&books, 1, INSTANT_MAX, NULL, pages);
+    take_all(&books, pages, 1);
+    ck_assert_int_eq(books.stream->floor, INSTANT_MIN);
+
+    g_ptr_array_set_size(pages, 0);
+    read_slice(&books, 0, INSTANT_MAX, NULL, pages);
+    read_slice(&books, 1, INSTANT_MAX, NULL, pages);
+    ck_assert_uint_eq(pages->len, 1);
+    take_all(&books, pages, 0);
+    ck_assert_int_eq(books.stream->floor, 2 * SLICE_TIME - 1);
+    ck_assert_int_eq(sql_number(books.database, "SELECT count(*) FROM warehouse_ledger"), 0);
+}
+
+TEST(a_later_horizon_does_not_vouch_for_an_earlier_slice)
+{
+    Books books = books_new();
+    g_autoptr(GPtrArray) pages = g_ptr_array_new();
+    read_slice(&books, 0, 2, NULL, pages);
+    read_slice(&books, 1, INSTANT_MAX, NULL, pages);
+    take_all(&books, pages, 0);
+    ck_assert_int_eq(books.stream->floor, 2);
+}
+
+TEST(a_run_that_another_server_ended_records_nothing)
+{
+    Books books = books_new();
+    g_autoptr(GPtrArray) pages = g_ptr_array_new();
+    g_autoptr(GError) error = NULL;
+    read_slice(&books, 0, INSTANT_MAX, NULL, pages);
+    sql(books.database, "UPDATE warehouse_runs SET outcome = 'failed'");
+    ck_assert(!take(&books, pages->pdata[0], &error) && error_is(error, ERROR_STOPPED));
+    ck_assert(!stop_check(books.run->stop, NULL) && !ledger_finish(books.ledger, NULL));
+    assert_contains(sql(books.database, "SELECT loaded_rows, (SELECT count(*) FROM "
+                                        "warehouse_ledger) FROM warehouse_runs"),
+                    "0|0");
+}
+
+/* Takes some of the pages, in any order, as a run that then dies. */
+static void take_some(const Books *books, GPtrArray *pages, guint count, GRand *random, int *sent)
+{
+    for (; count > 0 && pages->len > 0; count--) {
+        guint index = g_rand_int(random) % MIN(pages->len, 12);
+        Page *page = g_ptr_array_steal_index(pages, index);
+        sent[g_ascii_strtoll(page->ids->str, NULL, 10)]++;
+        ck_assert(take(books, page, NULL));
+    }
+}
+
+TEST_TIMES(every_row_goes_once_through_deaths_and_late_commits, 8)
+{
+    enum { PASSES = 10 };
+    GRand *random = seeded_random();
+    g_rand_set_seed(random, g_rand_int(random) + (guint32)_i);
+    Books books = books_new();
+    int sent[ROWS] = {0};
+    Instant horizon = -1;
+    for (int pass = 1; pass <= PASSES; pass++) {
+        g_autoptr(GPtrArray) pages = g_ptr_array_new();
+        for (int slice = 0; slice < SLICES; slice++) {
+            horizon = pass == PASSES ? INSTANT_MAX : horizon + g_rand_int_range(random, 0, 2);
+            bool uncommitted[ROWS];
+            for (int i = 0; i < ROWS; i++)
+                uncommitted[i] = i / 2 > horizon && g_rand_boolean(random);
+            read_slice(&books, slice, horizon, uncommitted, pages);
+        }
+        take_some(&books, pages, pass == PASSES ? ROWS : g_rand_int(random) % 12, random, sent);
+        reopen(&books);
+    }
+    for (int i = 0; i < ROWS; i++)
+        ck_assert_msg(sent[i] == 1, "row %d went %d times", i, sent[i]);
+    ck_assert_int_eq(books.run->loaded_rows, ROWS);
+}

@@ -1,0 +1,203 @@
+/* Values from a real Postgres through the encoder, as a run reads them. */
+#include "format/encoder.h"
+#include "source/table.h"
+#include "tests/support/database.h"
+#include "tests/support/suite.h"
+
+typedef struct {
+    Encoder *encoder;
+    GString *out;
+} Output;
+
+static bool encode_row(void *context, Bytes tuple, GError **error)
+{
+    Output *output = context;
+    size_t count = encoder_columns(output->encoder)->count;
+    g_autofree Bytes *fields = g_new(Bytes, count);
+    if (!row_split(tuple, fields, count, error))
+        return false;
+    g_string_append(output->out, output->out->len > 0 ? "," : "");
+    Fault fault = encoder_write(output->encoder, &(Row){.fields = fields}, output->out);
+    return fault.reason == NULL ||
+           error_set(error, ERROR_BAD_ROW, "refused %s: %s", fault.column, fault.reason);
+}
+
+static Pool *pool_of(const Database *database)
+{
+    Gate *gate = until_test_ends(gate_new(1), (GDestroyNotify)gate_free);
+    return until_test_ends(pool_new("the test's", database->url, gate), (GDestroyNotify)pool_free);
+}
+
+/* The rows as JSON objects between commas, or why one is refused. */
+static const char *encoded(Pool *pool, const char *query, Dialect dialect)
+{
+    g_autoptr(GError) error = NULL;
+    g_auto(Loan) loan = {0};
+    ck_assert(table_begin(pool, false, NULL, &loan, NULL));
+    g_autoptr(Shape) shape = shape_of(loan.pg, query, &error);
+    ck_assert_msg(shape != NULL, "%s", error->message);
+    g_autoptr(Encoder) encoder = encoder_new(shape->columns, dialect, NULL);
+    g_autoptr(GString) out = g_string_new(NULL);
+    bool copied = shape_copy(loan.pg, shape, query, encode_row, &(Output){encoder, out},
+                             &(CopyTotals){0}, &error);
+    return text("%s", copied ? out->str : error->message);
+}
+
+#define STRING "^\".*\"$"
+#define DATE "^\"\\d{4}-\\d\\d-\\d\\d"
+#define CLOCK "\\d\\d:\\d\\d:\\d\\d\\.\\d{6}"
+#define FLOAT "^(-?\\d+(\\.\\d+)?(e[-+]\\d+)?|\"(NaN|-?Infinity)\")$"
+#define DECIMAL "^\"-?(0|[1-9]\\d*)(\\.\\d+)?\"$"
+#define ODD_FLOAT "(ARRAY['NaN', 'Infinity', '-Infinity', '-0'])[1 + below(40)]::float8"
+
+/* A type, a random value of it, and the form of its JSON. */
+static const struct {
+    const char *type, *random, *form;
+} TYPES[] = {
+    {"boolean", "random() < 0.5", "^(true|false)$"},
+    {"smallint", "below(65536) - 32768", "^-?\\d+$"},
+    {"integer", "floor(sized(9))", "^-?\\d+$"},
+    {"bigint", "('x' || md5(random()::text))::bit(64)::bigint >> below(64)", "^\"-?\\d+\"$"},
+    {"real", "coalesce(" ODD_FLOAT ", sized(50) / 1e25)", FLOAT},
+    {"float8", "coalesce(" ODD_FLOAT ", sized(300) * sized(1) / 1e150)", FLOAT},
+    {"numeric", "sign(random() - 0.5)::int * ('0' || figures(38) || '.' || figures(38))::numeric",
+     DECIMAL},
+    {"numeric(18, 4)", "sized(13)", DECIMAL},
+    {"timestamptz", "moment() AT TIME ZONE 'UTC'", DATE "T" CLOCK "Z\"$"},
+    {"timestamp", "moment()", DATE " " CLOCK "\"$"},
+    {"date", "moment()", DATE "\"$"},
+    {"time", "moment()", "^\"" CLOCK "\"$"},
+    {"timetz", "moment()::time || '+05:45'", STRING},
+    {"json", "format(E' {\"a\" :\\r\\n%s, \"a\": 1.50e400}', to_json(words()))", STRING},
+    {"jsonb", "jsonb_build_object(words(), ARRAY[('1' || figures(50))::numeric])", STRING},
+    {"bytea", "substr(sha512(random()::text::bytea), 1, below(65))", "^\"[A-Za-z0-9+/]*=*\"$"},
+    {"uuid", "md5(random()::text)", "^\"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\"$"},
+    {"text", "words()", STRING},
+    {"varchar(500)", "words()", STRING},
+    {"char(5)", "figures(5)", "^\".{5}\"$"},
+    {"mood", "(enum_range(NULL::mood))[1 + below(3)]", STRING},
+    {"interval", "make_interval(0, below(99) - 50, 0, below(99) - 50, 0, 0, sized(6))", "^\"P"},
+    {"inet", "'10.0.0.0'::inet + below(99999)", "^\"[0-9.]+\"$"},
+    {"int8range", "int8range(below(9), nullif(9 + below(3), 9))", STRING},
+    {"tstzrange", "tstzrange(moment() AT TIME ZONE 'UTC', NULL)", "^\"\\[..\\d{4}-.*\\+00"},
+    {"pair", "ROW(nullif(words(), ''), CASE below(2) WHEN 0 THEN sized(9) END)", "^\"\\("},
+    {"varbit", "below(999)::bit(11)", "^\"[01]{11}\"$"},
+    {"point", "point(sized(9), sized(9))", STRING},
+};
+
+static const char GENERATORS[] =
+    "CREATE TYPE mood AS ENUM ('', 'NULL', 'so \"so\", é');"
+    "CREATE TYPE pair AS (name text, size float8);"
+    "CREATE FUNCTION below(n int) RETURNS int LANGUAGE sql AS 'SELECT floor(random() * n)::int';"
+    "CREATE FUNCTION sized(n int) RETURNS float8 LANGUAGE sql"
+    " AS 'SELECT (2 * random() - 1) * 10 ^ below(n + 1)';"
+    "CREATE FUNCTION figures(n int) RETURNS text LANGUAGE sql AS $$ SELECT coalesce(string_agg("
+    " greatest(below(15) - 5, 0)::text, ''), '') FROM generate_series(1, below(n + 1)) $$;"
+    "CREATE FUNCTION moment() RETURNS timestamp LANGUAGE sql AS $$ SELECT date '0001-01-01'"
+    " + below(3652059) + below(86400) * interval '1 s' + below(1000000) * interval '1 us' $$;"
+    "CREATE FUNCTION words() RETURNS text LANGUAGE sql AS $$ SELECT coalesce(string_agg(coalesce("
+    " (string_to_array(current_setting('test.letters'), ' '))[1 + below(20)], chr(1 + below(127))),"
+    " ''), '') FROM generate_series(1, below(40)) $$";
+
+static const struct {
+    const char *encoding, *letters, *zone, *date_style, *interval_style;
+} DATABASES[] = {
+    {"UTF8", "é ż 事 😀 \" \\ NULL", "Pacific/Chatham", "German, DMY", "sql_standard"},
+    {"LATIN1", "é ß ÿ \" \\ NULL", "America/St_Johns", "SQL, MDY", "postgres_verbose"},
+    {"SQL_ASCII", "é 😀 \" \\ NULL", "Asia/Kathmandu", "Postgres, DMY", "postgres"},
+};
+
+/* Each value goes plain, in a domain, and in arrays of both. Postgres reads our JSON back. */
+static void check_type(Database *database, Pool *pool, size_t index)
+{
+    const char *type = TYPES[index].type;
+    sql(database,
+        "CREATE DOMAIN wrapped AS %s; CREATE TABLE sample AS SELECT n, v, v::wrapped AS d,"
+        " ARRAY[v, v] AS a, ARRAY[v::wrapped] AS da"
+        " FROM (SELECT n, (%s)::%s AS v FROM generate_series(1, 200) n OFFSET 0) made",
+        type, TYPES[index].random, type);
+    const char *rows = encoded(pool, "TABLE sample", DIALECT_STREAM);
+    ck_assert_msg(*rows == '{', "%s: %s", type, rows);
+    g_autofree char *json = pg_quote_text(text("[%s]", rows));
+    const char *read_back = g_str_equal(type, "bytea") ? "decode(j #>> '{}', 'base64')"
+                                                       : text("(j #>> '{}')::%s", type);
+    const char *wrong =
+        sql(database,
+            "SELECT count(*), min(format('%%s went as %%s', v, j)) FILTER (WHERE j IS NULL"
+            "  OR concat(%s) <> concat(v) OR j::text !~ '%s')"
+            " FROM json_array_elements(%s) r JOIN sample ON n = (r ->> 'n')::int,"
+            " unnest(ARRAY[r -> 'v', r -> 'd', r -> 'a' -> 0, r -> 'a' -> 1, r -> 'da' -> 0]) j",
+            read_back, TYPES[index].form, json);
+    ck_assert_msg(g_str_equal(wrong, "1000|"), "%s: %s", type, wrong);
+    sql(database, "DROP TABLE sample; DROP DOMAIN wrapped");
+}
+
+TEST_EACH(random_values_equal_what_postgres_says, DATABASES)
+{
+    Database *database = database_in(DATABASES[_i].encoding);
+    sql(database, "SET test.letters = '%s'; SET jit = off; SELECT setseed(%f); %s",
+        DATABASES[_i].letters, g_rand_double(seeded_random()), GENERATORS);
+    const char *const defaults[] = {text("TimeZone = '%s'", DATABASES[_i].zone),
+                                    text("DateStyle = '%s'", DATABASES[_i].date_style),
+                                    text("IntervalStyle = %s", DATABASES[_i].interval_style),
+                                    "extra_float_digits = -5", "bytea_output = escape"};
+    for (size_t i = 0; i < G_N_ELEMENTS(defaults); i++)
+        sql(database, "ALTER DATABASE %s SET %s", database->name, defaults[i]);
+    Pool *pool = pool_of(database);
+    for (size_t i = 0; i < G_N_ELEMENTS(TYPES); i++)
+        check_type(database, pool, i);
+}
+
+/* A value, and its JSON or the reason for refusing it. */
+static const char *const EDGES[][2] = {
+    {"NULL::text", "{}"},
+    {"''::text", ":\"\"}"},
+    {"'-9223372036854775808'::bigint", ":\"-9223372036854775808\"}"},
+    {"0.1::real", ":0.1}"},
+    {"5e-324::float8", ":5e-324}"},
+    {"0.00::numeric", ":\"0.00\"}"},
+    {"1e-38::numeric", ":\"0.00000000000000000000000000000000000001\"}"},
+    {"1::numeric(60, 50)", ":\"1.00000000000000000000000000000000000000\"}"},
+    {"5e38::numeric", ":\"500000000000000000000000000000000000000\"}"},
+    {"6e38::numeric", "refused v: the number is larger"},
+    {"repeat('9', 131072)::numeric", "refused v: the number is larger"},
+    {"1e-39::numeric", "refused v: the number has more decimals"},
+    {"'NaN'::numeric", "refused v: BigQuery's decimals have no NaN"},
+    {"'2025-03-01 02:00+05:30'::timestamptz", ":\"2025-02-28T20:30:00.000000Z\"}"},
+    {"'infinity'::timestamptz", ":\"9999-12-31T23:59:59.999999Z\"}"},
+    {"'-infinity'::timestamp", ":\"0001-01-01 00:00:00.000000\"}"},
+    {"'infinity'::date", ":\"9999-12-31\"}"},
+    {"'10000-01-01'::date", "refused v: BigQuery holds only the years 1 to 9999"},
+    {"'0001-12-31 BC'::timestamp", "refused v: BigQuery holds only the years 1 to 9999"},
+    {"'5000000-01-01'::date", "refused v: the date is beyond"},
+    {"'24:00'::time", "refused v: BigQuery's TIME has no 24:00:00"},
+    {"'1 day 90 min'::interval", ":\"P1DT1H30M\"}"},
+    {"'null'::jsonb", ":\"null\"}"},
+    {"'{}'::int[]", ":[]}"},
+    {"'[5:6]={1,2}'::int[]", ":[1,2]}"},
+    {"'{1,NULL}'::int[]", "refused v: the array holds a NULL"},
+    {"'{{1},{2}}'::float8[]", "refused v: the array has more than one dimension"},
+    {"'{(1,1),(0,0)}'::box[]", ":\"{(1,1),(0,0)}\"}"},
+};
+
+TEST(values_at_the_edges_are_exact_or_refused)
+{
+    Pool *pool = pool_of(database_new());
+    for (size_t i = 0; i < G_N_ELEMENTS(EDGES); i++)
+        assert_contains(encoded(pool, text("SELECT %s AS v", EDGES[i][0]), DIALECT_STREAM),
+                        EDGES[i][1]);
+}
+
+TEST(a_load_job_takes_json_itself_on_one_line)
+{
+    assert_contains(encoded(pool_of(database_new()),
+                            "SELECT E'[1,\\r\\n2]'::json AS a, '{\"n\":1.10}'::jsonb AS b",
+                            DIALECT_LOAD),
+                    "{\"a\":[1,  2],\"b\":{\"n\": 1.10}}");
+}
+
+TEST(text_that_is_not_utf8_is_refused)
+{
+    assert_contains(encoded(pool_of(database_in("SQL_ASCII")), "SELECT chr(233) v", DIALECT_STREAM),
+                    "refused v: the text is not valid UTF-8");
+}
