@@ -71,9 +71,8 @@ TEST(bad_requests_name_their_cause)
 
 TEST(an_unknown_export_is_not_found_on_any_route)
 {
-    static const char *const CALLS[][2] = {{"GET", RUNS},       {"POST", RUNS},
-                                           {"DELETE", RUNS},    {"PATCH", EXPORTS},
-                                           {"DELETE", EXPORTS}};
+    static const char *const CALLS[][2] = {
+        {"GET", RUNS}, {"POST", RUNS}, {"DELETE", RUNS}, {"PATCH", EXPORTS}, {"DELETE", EXPORTS}};
     Server *server = server_start(database_new(), NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(CALLS); i++) {
         const char *method = CALLS[i][0], *path = CALLS[i][1];
@@ -121,12 +120,12 @@ TEST(an_export_is_created_listed_and_removed)
     Server *server = server_start(database, NULL);
     const char *id = create_export(server, "'source':' Web_Analytics_Events ','every_hours':'6',"
                                            "'project_id':'example.com:data','table_id':'żółw 1-a',"
-                                           "'created_by':'O\\u0027Neil'");
+                                           "'created_by':'Zoë \\\\ %s'");
     const char *export = printed(listed_export(server, id));
     assert_contains(export, "\"source\":\"web_analytics_events\"");
     assert_contains(export, "\"table_id\":\"żółw 1-a\"");
     assert_contains(export, "\"every_hours\":6,");
-    assert_contains(export, "\"created_by\":\"O'Neil\"");
+    assert_contains(export, "\"created_by\":\"Zoë \\\\ %s\"");
     assert_contains(export, "\"exported_through\":null");
     assert_contains(export, "\"latest_run\":null");
     assert_contains(member(call(server, 200, "GET", EXPORTS, NULL), "sources"),
@@ -158,9 +157,9 @@ TEST(reports_come_newest_first_in_pages)
     const cJSON *third = run_export(server, id, "failed");
     assert_contains(printed(call(server, 200, "GET", text("%s&limit=2", runs), NULL)),
                     text("[%s,%s]", printed(third), printed(second)));
-    assert_contains(
-        printed(call(server, 200, "GET", text("%s&before=%s", runs, json_text(second, "id")), NULL)),
-        text("[%s]", printed(first)));
+    assert_contains(printed(call(server, 200, "GET",
+                                 text("%s&before=%s", runs, json_text(second, "id")), NULL)),
+                    text("[%s]", printed(first)));
     assert_contains(refusal(server, 404, "GET", text("%s&before=x", runs), NULL), "no run");
     ck_assert(g_regex_match_simple("^\\d{4}-\\d\\d-\\d\\dT\\d\\d:\\d\\d:\\d\\d\\.\\d{6}Z$",
                                    json_text(first, "started_at"), 0, 0));
@@ -169,9 +168,9 @@ TEST(reports_come_newest_first_in_pages)
 TEST(text_that_the_database_cannot_hold_is_a_bad_request)
 {
     Server *server = server_start(database_in("LATIN1"), NULL);
-    assert_contains(refusal(server, 400, "POST", EXPORTS,
-                            "{" TABLE ",'every_hours':1,'created_by':'Łucja'}"),
-                    "LATIN1");
+    assert_contains(
+        refusal(server, 400, "POST", EXPORTS, "{" TABLE ",'every_hours':1,'created_by':'Łucja'}"),
+        "LATIN1");
     const char *id = create_export(server, "'created_by':'Zoë'");
     assert_contains(json_text(listed_export(server, id), "created_by"), "Zoë");
 }

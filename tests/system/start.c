@@ -41,9 +41,9 @@ TEST(a_bad_setting_stops_the_start_and_is_named)
 {
     const char *url = text("ECHO_DATABASE_URL=%s", database_new()->url);
     for (size_t i = 0; i < G_N_ELEMENTS(BAD_SETTINGS); i++) {
-        Outcome outcome = warehouse(NULL, WORDS(url, text("ECHO_LISTEN=127.0.0.1:%d", free_port()),
-                                                "ECHO_INTERNAL_BEARER=hush-hush",
-                                                BAD_SETTINGS[i][0]));
+        Outcome outcome =
+            warehouse(NULL, WORDS(url, text("ECHO_LISTEN=127.0.0.1:%d", free_port()),
+                                  "ECHO_INTERNAL_BEARER=hush-hush", BAD_SETTINGS[i][0]));
         assert_contains(outcome.err, BAD_SETTINGS[i][1]);
         assert_lacks(outcome.err, "hush-hush");
         ck_assert_int_eq(outcome.status, 1);

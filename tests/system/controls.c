@@ -1,0 +1,188 @@
+/* Changing, pausing and cancelling an export, and choosing what it sends. */
+#include "tests/support/scenes.h"
+
+#define assert_status(rig, id, status) \
+    ck_assert_str_eq(json_text(listed_export((rig)->server, id), "status"), status)
+
+TEST(a_change_keeps_the_exports_place)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    add_sample_events(rig->database, 10);
+    const char *id = rig_export(rig, "");
+    const cJSON *report = run_loading(rig->server, id, 10);
+    const cJSON *changed =
+        change_export(rig->server, id, "'every_hours':6,'exclude':'url, country'");
+    assert_count(changed, "every_hours", 6);
+    assert_contains(member(changed, "exclude"), "[\"url\",\"country\"]");
+    assert_contains(member(changed, "exported_through"), member(report, "started_at"));
+    assert_sql(rig->database, "t",
+               "SELECT '%s' = date_trunc('minute', timestamptz '%s') + interval '6 hours'",
+               json_text(changed, "next_due_at"), json_text(report, "started_at"));
+    run_loading(rig->server, id, 0);
+    changed = change_export(rig->server, id, "'exclude':null");
+    assert_contains(member(changed, "exclude"), "null");
+    assert_count(changed, "every_hours", 6);
+}
+
+TEST(a_bad_change_changes_nothing)
+{
+    static const char *const CHANGES[][2] = {
+        {"", "nothing to change"},
+        {",'table_id':'other'", "table_id is not a field"},
+        {",'paused':true,'every_hours':0", "every_hours must be"},
+        {",'paused':'maybe'", "paused must be true or false"},
+        {",'every_hours':2,'exclude':['nope']", "exclude names nope"},
+        {",'exclude':['received_at']", "can't name received_at"},
+    };
+    Server *server = server_start(database_new(), NULL);
+    const char *id = create_export(server, ""), *before = printed(listed_export(server, id));
+    for (size_t i = 0; i < G_N_ELEMENTS(CHANGES); i++)
+        assert_error(
+            call(server, 400, "PATCH", EXPORTS, text("{'export_id':'%s'%s}", id, CHANGES[i][0])),
+            CHANGES[i][1]);
+    assert_contains(printed(listed_export(server, id)), before);
+}
+
+TEST(the_cron_passes_over_a_paused_export_and_a_hand_does_not)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    add_events(rig->database, 3, "now()");
+    const char *id = rig_export(rig, "");
+    assert_contains(member(change_export(rig->server, id, "'paused':true"), "next_due_at"), "null");
+    assert_contains(member(call(rig->server, 200, "POST", CRON, NULL), "runs"), "[]");
+    run_loading(rig->server, id, 3);
+    age_exports(rig->database, "1 day");
+    assert_status(rig, id, "paused");
+    change_export(rig->server, id, "'paused':false");
+    assert_status(rig, id, "ok"); /* the cron has not yet had a chance to miss it */
+    assert_contains(member(call(rig->server, 200, "POST", CRON, NULL), "runs"), id);
+}
+
+TEST(the_status_follows_the_exports_life)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    add_events(rig->database, 3, "now()");
+    const char *id = rig_export(rig, "");
+    assert_status(rig, id, "new");
+    age_exports(rig->database, "2 hours");
+    assert_status(rig, id, "overdue");
+    refuse_requests_with(rig, "events");
+    run_export(rig->server, id, "failed");
+    assert_status(rig, id, "failing");
+    fake_mend(rig->fake);
+    run_loading(rig->server, id, 3);
+    age_exports(rig->database, "2 hours"); /* an hourly cron may not have come yet */
+    assert_status(rig, id, "ok");
+    age_exports(rig->database, "1 hour");
+    assert_status(rig, id, "overdue");
+}
+
+TEST(a_run_is_cancelled_through_any_server_and_the_next_resumes)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    add_events(rig->database, 2000, AN_HOUR_AGO);
+    const char *id = rig_export(rig, ""), *path = text(RUNS "?export_id=%s", id);
+    assert_error(call(rig->server, 409, "DELETE", path, NULL), "not running");
+    start_stalled(rig, id);
+    Server *other = rig_serve(rig, VIA_STADO, NULL);
+    call(other, 202, "DELETE", path, NULL);
+    g_usleep(5 * SECOND); /* after which no new page may start */
+    assert_status(rig, id, "running");
+    unsigned calls = fake_calls(rig->fake, INSERT);
+    let_go(rig);
+    const cJSON *report = await_report(other, id, 30);
+    assert_contains(member(report, "error"), "\"cancelled\"");
+    assert_count(report, "loaded_rows", rows_stored(rig));
+    ck_assert_uint_eq(fake_calls(rig->fake, INSERT), calls);
+    assert_no_warning(run_loading(other, id, 2000));
+    assert_delivered(rig, 2000);
+}
+
+TEST(a_run_that_waits_for_a_worker_or_a_lock_can_be_cancelled)
+{
+    Rig *rig = rig_start(VIA_STADO, WORDS("ECHO_MAX_RUNS=1"));
+    const char *locked = rig_export(rig, ""), *queued = rig_export(rig, "'table_id':'queued'");
+    sql(database_session(rig->database), "BEGIN; LOCK web_analytics_events");
+    start_export(rig->server, locked);
+    start_export(rig->server, queued);
+    for (const char *const *id = WORDS(queued, locked); *id != NULL; id++) {
+        call(rig->server, 202, "DELETE", text(RUNS "?export_id=%s", *id), NULL);
+        assert_error(await_report(rig->server, *id, 20), "cancelled");
+    }
+}
+
+TEST(start_from_skips_earlier_rows_and_no_other)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    add_events(rig->database, 5, "timestamptz '2020-03-01Z' + (i - 3) * interval '1 microsecond'");
+    const char *id = rig_export(rig, "'start_from':'2020-03-01'");
+    run_loading(rig->server, id, 3);
+    run_loading(rig->server, id, 0);
+    assert_same_rows(rig,
+                     "(SELECT * FROM web_analytics_events WHERE received_at >= '2020-03-01Z') s",
+                     EVENTS_TABLE, 3);
+    run_loading(rig->server, rig_export(rig, "'table_id':'later','start_from':'2999-01-01'"), 0);
+}
+
+static const char *keys_sent(Rig *rig)
+{
+    return sql(rig->warehouse, "SELECT string_agg(DISTINCT key, ' ' ORDER BY key) FROM " EVENTS
+                               ", json_object_keys(_json::json) key");
+}
+
+TEST(only_the_chosen_columns_leave_postgres)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    add_sample_events(rig->database, 10);
+    const char *id = rig_export(rig, "'columns':['url','country','site_id'],'exclude':['url']");
+    sql(rig->database, "ALTER TABLE web_analytics_events ADD email text DEFAULT 'private'");
+    run_loading(rig->server, id, 10);
+    ck_assert_str_eq(keys_sent(rig), "country id received_at site_id");
+    ck_assert_int_eq(cJSON_GetArraySize(call(rig->server, 200, "GET",
+                                             text("/api/warehouse/schema?export_id=%s", id), NULL)),
+                     4);
+}
+
+TEST(hashed_columns_go_as_the_hmac_of_their_text)
+{
+    Rig *rig = rig_start(VIA_STADO, WORDS("ECHO_HASH_KEY=first key"));
+    add_events(rig->database, 1, "now()");
+    sql(rig->database, "UPDATE web_analytics_events SET url = 'żółw', duration_ms = 42");
+    run_loading(rig->server, rig_export(rig, "'hash':['url','duration_ms','user_id']"), 1);
+    assert_sql(rig->warehouse, "t|t|t",
+               "CREATE EXTENSION pgcrypto; SELECT user_id IS NULL,"
+               " url = encode(hmac('żółw', 'first key', 'sha256'), 'hex'),"
+               " duration_ms = encode(hmac('42', 'first key', 'sha256'), 'hex') FROM " EVENTS);
+}
+
+TEST(a_key_that_has_gone_or_changed_fails_the_run_before_it_sends)
+{
+    Rig *rig = rig_start(VIA_STADO, WORDS("ECHO_HASH_KEY=first key"));
+    add_sample_events(rig->database, 10);
+    const char *id = rig_export(rig, "'hash':['url']");
+    assert_error(run_export(rig_serve(rig, VIA_STADO, NULL), id, "failed"),
+                 "ECHO_HASH_KEY is not set");
+    rig_serve(rig, VIA_STADO, WORDS("ECHO_HASH_KEY=second key"));
+    change_export(rig->server, id, "'every_hours':2");
+    assert_error(run_export(rig->server, id, "failed"), "ECHO_HASH_KEY has changed");
+    ck_assert_uint_eq(fake_calls(rig->fake, INSERT), 0);
+    change_export(rig->server, id, "'hash':['url']");
+    run_loading(rig->server, id, 10);
+}
+
+static const char *const LISTS[] = {"columns", "exclude", "hash"};
+
+TEST_EACH(a_listed_column_that_has_gone_fails_the_run_before_it_sends, LISTS)
+{
+    Rig *rig = rig_start(VIA_STADO, WORDS("ECHO_HASH_KEY=first key"));
+    add_sample_events(rig->database, 10);
+    const char *id = rig_export(rig, text("'%s':['user_id']", LISTS[_i]));
+    sql(rig->database, "ALTER TABLE web_analytics_events RENAME user_id TO person");
+    const cJSON *report = run_export(rig->server, id, "failed");
+    assert_error(report, text("%s names user_id", LISTS[_i]));
+    assert_error(report, "export update");
+    ck_assert_uint_eq(fake_calls(rig->fake, INSERT), 0);
+    change_export(rig->server, id, text("'%s':['person']", LISTS[_i]));
+    fit_table(rig, id);
+    run_loading(rig->server, id, 10);
+}
