@@ -1,6 +1,6 @@
 -- What the stand-in knows of its datasets and tables, and how a table's schema becomes columns.
 CREATE SCHEMA IF NOT EXISTS stand_in;
-CREATE SCHEMA IF NOT EXISTS bigquery; -- what a query sees: a view of each table, and functions
+CREATE SCHEMA IF NOT EXISTS bigquery; -- what a query sees: a view of each table
 CREATE TABLE IF NOT EXISTS stand_in.datasets (name text PRIMARY KEY, location text NOT NULL);
 CREATE TABLE IF NOT EXISTS stand_in.tables (name text PRIMARY KEY, dataset text, resource jsonb);
 DO $$ BEGIN CREATE DOMAIN public.bignumeric AS numeric;
@@ -75,4 +75,9 @@ CREATE OR REPLACE FUNCTION stand_in.drop_table(id text) RETURNS void LANGUAGE pl
 BEGIN
     DELETE FROM stand_in.tables WHERE name = id;
     EXECUTE format('DROP TABLE IF EXISTS public.%s CASCADE', stand_in.relation(id));
+END $$;
+
+CREATE OR REPLACE FUNCTION stand_in.rows(id text, OUT rows bigint) LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format('SELECT count(*) FROM public.%s', stand_in.relation(id)) INTO rows;
 END $$;

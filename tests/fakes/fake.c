@@ -1,4 +1,5 @@
 /* The stand-in's HTTP server, with its hook and mishaps. */
+#include "tests/fakes/cloud.h"
 #include "tests/fakes/routes.h"
 
 #include <arpa/inet.h>
@@ -241,7 +242,9 @@ Fake *fake_start(const char *database_url, int port, GError **error)
                    .stado_body_cap = 4 << 20,
                    .token_seconds = 3599,
                    .page_rows = 10000,
-                   .http = http};
+                   .job_failure = "backendError",
+                   .http = http,
+                   .google = fake_google_new()};
     struct sockaddr_in address = {.sin_family = AF_INET,
                                   .sin_port = htons((uint16_t)port),
                                   .sin_addr = {htonl(INADDR_LOOPBACK)}};
@@ -269,6 +272,7 @@ void fake_stop(Fake *fake)
     g_array_unref(fake->http->mishaps);
     g_hash_table_unref(fake->http->calls);
     g_free(fake->http);
+    fake_google_free(fake->google);
     fake_tables_close(fake->tables);
     g_free(fake->url);
     g_free(fake);

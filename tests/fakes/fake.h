@@ -22,13 +22,15 @@ struct Fake {
     FakeTables *tables;
 
     /* These may be set at any time. */
-    _Atomic size_t stado_body_cap;  /* 4 MiB */
-    _Atomic unsigned missing_roles; /* of FakeRole; none */
-    _Atomic int token_seconds;      /* how long new tokens last; 3599 */
-    _Atomic bool keeps_less;        /* store only part of each chunk that is not the last */
-    _Atomic int job_polls;          /* how often a new job or query says it is not done; 0 */
-    _Atomic bool holds_jobs;        /* no load job that is not done takes effect meanwhile */
-    _Atomic int page_rows;          /* the most rows in a page of query results; 10,000 */
+    _Atomic size_t stado_body_cap;   /* 4 MiB */
+    _Atomic unsigned missing_roles;  /* of FakeRole; none */
+    _Atomic int token_seconds;       /* how long new tokens last; 3599 */
+    _Atomic bool keeps_less;         /* store only part of what each step of an upload sends */
+    _Atomic int job_polls;           /* how often a new job or query says it is not done; 0 */
+    _Atomic bool holds_jobs;         /* no load job that is not done takes effect meanwhile */
+    _Atomic int page_rows;           /* the most rows in a page of query results; 10,000 */
+    _Atomic int failing_jobs;        /* so many of the next load jobs end in `job_failure` */
+    const char *_Atomic job_failure; /* a reason; "backendError" */
 
     struct FakeHttp *http;
     struct FakeGoogle *google;
@@ -37,6 +39,29 @@ struct Fake {
 /* `port` may be 0 for any. */
 Fake *fake_start(const char *database_url, int port, GError **error);
 void fake_stop(Fake *fake);
+
+/* The text of a credentials file that signs in here, of the type "service_account" or
+ * "authorized_user". The caller owns it. The metadata server is at `url` too. */
+char *fake_credentials(Fake *fake, const char *type);
+/* Makes every token so far useless before its time. */
+void fake_revoke_tokens(Fake *fake);
+/* Makes the address of every upload so far dead. */
+void fake_end_uploads(Fake *fake);
+/* The resources of all jobs, oldest first. The caller owns the array. */
+cJSON *fake_jobs(Fake *fake);
+
+/* In Cloud Storage, where every bucket exists but for those whose name starts with "missing". */
+typedef struct {
+    char *content_type;
+    GString *content;
+    bool had_checksum; /* whether its upload gave one, which was then right */
+    int64_t generation, written_at;
+} FakeObject;
+
+/* "bucket/name" of every object, sorted, a line each. The caller owns it. */
+char *fake_object_names(Fake *fake);
+/* By "bucket/name"; NULL if there is none. Borrowed until it is written again. */
+const FakeObject *fake_object(Fake *fake, const char *path);
 
 /* One request, whole, and the answer so far. `call` is one of:
  *   stado.insert

@@ -13,10 +13,10 @@ static bool refuse(Exchange *exchange, unsigned status, const char *code, const 
 }
 
 /* Wraps the error of BigQuery's that the exchange holds. */
-static void pass_on(Exchange *exchange, const char *code)
+static bool pass_on(Exchange *exchange, const char *code)
 {
     g_autofree char *detail = g_strconcat(",\"upstream\":", exchange->answer->str, NULL);
-    refuse(exchange, exchange->status, code, detail);
+    return refuse(exchange, exchange->status, code, detail);
 }
 
 static bool check_envelope(Exchange *exchange)
@@ -87,35 +87,32 @@ static bool add_rows(Exchange *exchange, FakeBatch *batch, Bytes rows)
     return refuse(exchange, 422, "rows_refused", detail);
 }
 
-void serve_stado_insert(Exchange *exchange)
+bool serve_stado_insert(Exchange *exchange)
 {
     static const char *const KEYS[] = {"projectId", "datasetId", "tableId", "rows"};
     Bytes body[4] = {0};
     if (!check_envelope(exchange))
-        return;
+        return false;
     if (!read_object(span_parse((Bytes){exchange->body->str, exchange->body->len}), KEYS, "\"\"\"[",
-                     body)) {
-        refuse(exchange, 400, "invalid_request", "");
-        return;
-    }
+                     body))
+        return refuse(exchange, 400, "invalid_request", "");
     g_autoptr(GString) name = g_string_new(NULL), part = g_string_new(NULL);
     for (int i = 0; i < 3; i++)
         g_string_append_printf(name, "%s%s", i > 0 ? "." : "", span_read(body[i], part));
     g_autoptr(cJSON) table = fake_table_get(exchange->fake->tables, name->str);
     if (table == NULL) {
         exchange_refuse(exchange, 404, "notFound", "Not found: Table %s", name->str);
-        pass_on(exchange, "not_found");
-        return;
+        return pass_on(exchange, "not_found");
     }
     Digits label = digits(exchange->number);
     g_autoptr(FakeBatch) batch = fake_batch_new(table, FAKE_STREAMING, label.text);
     g_autoptr(GError) error = NULL;
     if (!add_rows(exchange, batch, body[3]))
-        return;
+        return false;
     if (fake_batch_store(batch, exchange->fake->tables, name->str, &error)) {
         exchange_answer(exchange, 200, "{\"ok\":true,\"result\":{}}");
-        return;
+        return true;
     }
     exchange_refuse(exchange, 502, "backendError", "%s", error->message);
-    pass_on(exchange, "upstream_failure");
+    return pass_on(exchange, "upstream_failure");
 }

@@ -13,6 +13,13 @@ Rig *rig_on(Database *database)
     return rig;
 }
 
+const char *rig_credentials(const Rig *rig, const char *type)
+{
+    g_autofree char *file = fake_credentials(rig->fake, type);
+    return text("GOOGLE_APPLICATION_CREDENTIALS=%s",
+                write_file(scratch_folder(), "key.json", file));
+}
+
 const char *const *rig_settings(const Rig *rig, Via via, const char *const *settings)
 {
     const char *url = rig->fake->url;
@@ -20,6 +27,8 @@ const char *const *rig_settings(const Rig *rig, Via via, const char *const *sett
     if (via & VIA_STADO)
         g_strv_builder_add_many(all, text("STADO_INTEGRATION_API_URL=%s", url),
                                 "ECHO_STADO_INTEGRATION_TOKEN=" FAKE_STADO_TOKEN, NULL);
+    if (via & VIA_GOOGLE)
+        g_strv_builder_add(all, rig_credentials(rig, "service_account"));
     g_strv_builder_add_many(all, text("ECHO_BIGQUERY_URL=%s", url),
                             text("ECHO_STORAGE_URL=%s", url), NULL);
     for (; settings != NULL && *settings != NULL; settings++)

@@ -29,6 +29,8 @@ Rig *rig_start(Via via, const char *const *settings);
 Rig *rig_on(Database *database);
 /* Starts a server, or one more. */
 Server *rig_serve(Rig *rig, Via via, const char *const *settings);
+/* The setting for a new credentials file: see fake_credentials(). */
+const char *rig_credentials(const Rig *rig, const char *type);
 /* What rig_serve() passes to server_start(). */
 const char *const *rig_settings(const Rig *rig, Via via, const char *const *settings);
 

@@ -1,0 +1,184 @@
+/* BigQuery's jobs: their ids, locations and states. */
+#include "tests/fakes/cloud.h"
+#include "tests/fakes/routes.h"
+
+static FakeJob *look_up(Exchange *exchange, const char *id, const char *location)
+{
+    const GPtrArray *jobs = exchange->fake->google->jobs;
+    for (guint i = jobs->len; id != NULL && i-- > 0;) {
+        FakeJob *job = jobs->pdata[i];
+        const cJSON *reference = json_get(job->resource, "jobReference");
+        const char *place = json_text(reference, "location");
+        if (g_str_equal(json_text(reference, "jobId"), id) &&
+            g_str_equal(json_text(reference, "projectId"), exchange->ids[0]) &&
+            (location != NULL ? g_ascii_strcasecmp(place, location) == 0
+                              : g_str_equal(place, "US") || g_str_equal(place, "EU")))
+            return job;
+    }
+    return NULL;
+}
+
+FakeJob *fake_job_find(Exchange *exchange, const char *id, const char *location)
+{
+    FakeJob *job = look_up(exchange, id, location);
+    if (job == NULL)
+        exchange_refuse(exchange, 404, "notFound", "Not found: Job %s:%s", exchange->ids[0], id);
+    return job;
+}
+
+static bool check_id(Exchange *exchange, const char *id, const char *location)
+{
+    if (id != NULL && !g_regex_match_simple("^[A-Za-z0-9_-]{1,1024}\\z", id, 0, 0))
+        return exchange_refuse(exchange, 400, "invalid", "Invalid job ID \"%s\".", id);
+    return look_up(exchange, id, location) == NULL ||
+           exchange_refuse(exchange, 409, "duplicate", "Already Exists: Job %s:%s.%s",
+                           exchange->ids[0], location, id);
+}
+
+static void set_state(FakeJob *job, const char *state)
+{
+    json_set(json_get(job->resource, "status"), "state", cJSON_CreateString(state));
+}
+
+FakeJob *fake_job_add(Exchange *exchange, const char *id, const char *location,
+                      const cJSON *configuration)
+{
+    if (!check_id(exchange, id, location))
+        return NULL;
+    g_autofree char *any = g_uuid_string_random();
+    FakeJob *job = g_new(FakeJob, 1);
+    *job = (FakeJob){cJSON_Parse("{\"kind\":\"bigquery#job\",\"status\":{\"state\":\"PENDING\"},"
+                                 "\"statistics\":{},\"user_email\":\"" FAKE_ACCOUNT "\"}"),
+                     .polls_left = exchange->fake->job_polls};
+    cJSON *reference = cJSON_AddObjectToObject(job->resource, "jobReference");
+    cJSON_AddStringToObject(reference, "projectId", exchange->ids[0]);
+    cJSON_AddStringToObject(reference, "jobId", id != NULL ? id : any);
+    cJSON_AddStringToObject(reference, "location", location);
+    json_set(job->resource, "configuration", cJSON_Duplicate(configuration, true));
+    json_set_integer(json_get(job->resource, "statistics"), "creationTime",
+                     g_get_real_time() / MILLISECOND);
+    g_ptr_array_add(exchange->fake->google->jobs, job);
+    return job;
+}
+
+cJSON *fake_jobs(Fake *fake)
+{
+    cJSON *all = cJSON_CreateArray();
+    HOLD(&fake->google->working);
+    for (guint i = 0; i < fake->google->jobs->len; i++)
+        cJSON_AddItemToArray(
+            all, cJSON_Duplicate(((FakeJob *)fake->google->jobs->pdata[i])->resource, true));
+    return all;
+}
+
+static void finish_if_due(Fake *fake, FakeJob *job)
+{
+    if (job->polls_left > 0 || (job->data != NULL && fake->holds_jobs))
+        return;
+    if (job->data != NULL) {
+        fake_load(fake, job);
+        g_string_free(g_steal_pointer(&job->data), true);
+    }
+    set_state(job, "DONE");
+}
+
+bool fake_check_job_user(Exchange *exchange)
+{
+    g_autofree char *project = g_strconcat("Project ", exchange->ids[0], NULL);
+    return fake_check_token(exchange, "bigquery") &&
+           fake_check_role(exchange, ROLE_JOB_USER, "bigquery.jobs.create", project);
+}
+
+/* Returns where the job would run, which the caller owns, or NULL with a refusal. */
+static char *check_load(Exchange *exchange, const cJSON *job)
+{
+    const cJSON *load = json_get(json_get(job, "configuration"), "load");
+    const cJSON *reference = json_get(job, "jobReference");
+    const char *asked = json_text(reference, "location"),
+               *writing = json_text(load, "writeDisposition");
+    g_autofree char *name = fake_table_name(json_get(load, "destinationTable"));
+    if (name == NULL) {
+        exchange_refuse(exchange, 400, "required",
+                        "Required parameter is missing: destinationTable");
+        return NULL;
+    }
+    g_autofree char *table = g_strconcat("Table ", name, NULL);
+    *strrchr(name, '.') = '\0';
+    g_autofree char *location = fake_dataset_location(exchange->fake->tables, name);
+    if (json_flag(load, "ignoreUnknownValues") || json_flag(load, "autodetect") ||
+        (writing != NULL && !g_str_equal(writing, "WRITE_APPEND")))
+        exchange_unsupported(exchange, "loads that replace rows, drop values or guess types");
+    else if (location == NULL || (asked != NULL && g_ascii_strcasecmp(asked, location) != 0))
+        exchange_refuse(exchange, 404, "notFound", "Not found: Dataset %s", name);
+    else if (fake_check_role(exchange, ROLE_DATA_EDITOR, "bigquery.tables.updateData", table) &&
+             check_id(exchange, json_text(reference, "jobId"), location))
+        return g_steal_pointer(&location);
+    return NULL;
+}
+
+static bool add_load(Exchange *exchange, const cJSON *resource, Bytes data)
+{
+    HOLD(&exchange->fake->google->working);
+    g_autofree char *location = check_load(exchange, resource);
+    if (location == NULL)
+        return false;
+    FakeJob *job = fake_job_add(exchange, json_text(json_get(resource, "jobReference"), "jobId"),
+                                location, json_get(resource, "configuration"));
+    job->data = g_string_new_len(data.data, (gssize)data.size);
+    exchange_answer_json(exchange, job->resource);
+    finish_if_due(exchange->fake, job);
+    return true;
+}
+
+static bool may_load(Exchange *exchange, const cJSON *resource)
+{
+    HOLD(&exchange->fake->google->working);
+    g_autofree char *location = check_load(exchange, resource);
+    return location != NULL;
+}
+
+bool serve_job_upload(Exchange *exchange)
+{
+    if (!fake_check_job_user(exchange))
+        return false;
+    if (fake_upload_is(exchange, "multipart"))
+        return fake_upload_multipart(exchange, add_load);
+    if (!fake_upload_is(exchange, "resumable"))
+        return exchange_refuse(exchange, 400, "invalid", "Invalid uploadType");
+    g_autoptr(cJSON) resource = exchange_json(exchange);
+    return resource != NULL && may_load(exchange, resource) &&
+           fake_upload_start(exchange, resource, add_load);
+}
+
+bool serve_job_insert(Exchange *exchange)
+{
+    g_autoptr(cJSON) resource = fake_check_job_user(exchange) ? exchange_json(exchange) : NULL;
+    if (resource == NULL)
+        return false;
+    const cJSON *configuration = json_get(resource, "configuration");
+    cJSON *query = json_get(configuration, "query");
+    if (json_get(json_get(configuration, "load"), "sourceUris") != NULL)
+        return exchange_unsupported(exchange, "loads from Cloud Storage");
+    if (query == NULL)
+        return exchange_refuse(exchange, 400, "invalid",
+                               "Load configuration must specify at least one source URI");
+    json_set(query, "dryRun", cJSON_CreateBool(json_flag(configuration, "dryRun")));
+    HOLD(&exchange->fake->google->working);
+    FakeJob *job = fake_query(exchange, query, json_get(resource, "jobReference"));
+    return job != NULL && exchange_answer_json(exchange, job->resource);
+}
+
+bool serve_job_get(Exchange *exchange)
+{
+    if (!fake_check_job_user(exchange))
+        return false;
+    HOLD(&exchange->fake->google->working);
+    FakeJob *job =
+        fake_job_find(exchange, exchange->ids[1], exchange_argument(exchange, "location"));
+    if (job == NULL)
+        return false;
+    set_state(job, "RUNNING");
+    finish_if_due(exchange->fake, job);
+    job->polls_left--;
+    return exchange_answer_json(exchange, job->resource);
+}
