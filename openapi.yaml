@@ -119,7 +119,8 @@ paths:
         - {$ref: "#/components/parameters/ExportId"}
         - {name: limit, in: query, description: At most this many. Default all,
            schema: {type: integer, minimum: 1, maximum: 2147483647}}
-        - {name: before, in: query, description: Only reports older than this run, schema: {$ref: "#/components/schemas/Id"}}
+        - {name: before, in: query, description: Only reports older than this run,
+           schema: {$ref: "#/components/schemas/Id"}}
       responses:
         "200":
           description: The reports
@@ -432,7 +433,10 @@ components:
       description: The due exports are queued
       content:
         application/json:
-          schema: {type: object, required: [due], properties: {due: {type: array, items: {$ref: "#/components/schemas/Id"}}}}
+          schema:
+            type: object
+            required: [due]
+            properties: {due: {type: array, items: {$ref: "#/components/schemas/Id"}}}
           example: {due: [3f6c1b0e-8a52-4d7b-9c14-5e2a7d90b1c3]}
 
     Refused:
@@ -663,7 +667,10 @@ components:
               fault:
                 type: [object, "null"]
                 required: [file, line, cause]
-                properties: {file: {type: string}, line: {$ref: "#/components/schemas/CountOrNull"}, cause: {type: string}}
+                properties:
+                  file: {type: string}
+                  line: {$ref: "#/components/schemas/CountOrNull"}
+                  cause: {type: string}
       examples:
         - {jobs: [{name: echo.public.daily, actions: [export, import], fault: null}]}
 

@@ -6,3 +6,9 @@ $(BUILD)/echo-cli: $(call objects,cli/command/*.c cli/*.c) $(LIBRARY)
 
 $(BUILD)/echo-mcp: $(call objects,cli/mcp/*.c cli/*.c) $(LIBRARY)
 	@$(LINK)
+
+# This suite reads the server's own table of routes.
+$(BUILD)/tests/system/openapi: $(BUILD)/obj/tests/system/openapi.o $(BUILD)/obj/web_files.o \
+    $(filter-out %/main.o,$(call objects,server/*.c)) $(BUILD)/libtests.a $(LIBRARY)
+	@mkdir -p $(@D)
+	@$(LINK)

@@ -1,0 +1,21 @@
+/* openapi.yaml, and as much of JSON Schema as it uses. Results live until the test ends. */
+#pragma once
+#include "base/json.h"
+
+/* Each `child` of an object or array, which may be NULL. */
+#define EACH(child_, parent)                                                              \
+    for (const cJSON *child_ = (parent) != NULL ? (parent)->child : NULL; child_ != NULL; \
+         child_ = child_->next)
+
+const cJSON *openapi(void);
+/* The entry of `paths` that covers `path`, whose query is ignored; NULL if there is none. */
+const cJSON *openapi_path(const char *path);
+/* NULL if the operation takes no body. */
+const cJSON *openapi_body_schema(const cJSON *operation);
+/* What `node` refers to, if it is a reference. Accepts NULL. */
+const cJSON *openapi_follow(const cJSON *node);
+/* `schema` with its reference and its allOf worked in. */
+const cJSON *openapi_flatten(const cJSON *schema);
+/* What is wrong with `value`, or NULL. It is stricter than the standard: a member that the schema
+ * does not list is a fault, and a keyword that it does not know fails the test. */
+const char *openapi_fault(const cJSON *schema, const cJSON *value);

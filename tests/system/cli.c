@@ -1,0 +1,132 @@
+/* echo-cli against the real server. */
+#include "tests/support/stand_ins.h"
+
+#define TARGET "--source web_analytics_events --project acme-data --dataset echo --table events"
+#define CREATE "create " TARGET " --every-hours 1 --by ops"
+
+static Outcome typed(const Rig *rig, const char *line)
+{
+    g_auto(GStrv) words = NULL;
+    ck_assert(g_shell_parse_argv(line, NULL, &words, NULL));
+    return cli(rig->server, (const char *const *)words);
+}
+
+/* What it prints, given that it exits with `status`. */
+static const cJSON *answer(const Rig *rig, int status, const char *line)
+{
+    Outcome outcome = typed(rig, line);
+    ck_assert_msg(outcome.status == status, "%s gave %d: %s%s", line, outcome.status, outcome.out,
+                  outcome.err);
+    if (status == 0)
+        ck_assert_str_eq(outcome.err, "");
+    cJSON *json = json_parse(outcome.out, strlen(outcome.out), NULL);
+    ck_assert_msg(json != NULL, "not JSON: %s", outcome.out);
+    return until_test_ends(json, (GDestroyNotify)cJSON_Delete);
+}
+
+TEST(an_export_is_created_run_listed_and_removed)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    add_sample_events(rig->database, 30);
+    const char *id = json_text(answer(rig, 0, CREATE), "id");
+    rig_table(rig, EVENTS_TABLE, printed(answer(rig, 0, "schema web_analytics_events")));
+
+    const cJSON *first = answer(rig, 0, text("run %s", id));
+    const cJSON *second = answer(rig, 0, text("run %s", id));
+    assert_count(first, "loaded_rows", 30);
+    assert_delivered(rig, 30);
+    const char *both = text("[%s,%s]", printed(second), printed(first));
+    ck_assert_str_eq(printed(answer(rig, 0, text("runs %s", id))), both);
+    ck_assert_str_eq(printed(answer(rig, 0, text("runs --limit=1 %s", id))),
+                     text("[%s]", printed(second)));
+    ck_assert_str_eq(
+        printed(answer(rig, 0, text("runs %s --before %s", id, json_text(second, "id")))),
+        text("[%s]", printed(first)));
+    ck_assert_str_eq(printed(answer(rig, 0, "list")),
+                     printed(call(rig->server, 200, "GET", EXPORTS, NULL)));
+    ck_assert_str_eq(member(answer(rig, 0, text("remove %s", id)), "runs"), both);
+    ck_assert_str_eq(member(answer(rig, 0, "list"), "exports"), "[]");
+}
+
+TEST(every_flag_of_create_reaches_the_export)
+{
+    Rig *rig = rig_start(VIA_BOTH, WORDS("ECHO_HASH_KEY=0123456789abcdef0123456789abcdef"));
+    const cJSON *export = answer(
+        rig, 0,
+        "create --source=web_analytics_events --project acme-data --dataset echo --table 'été 2' "
+        "--every-hours ' 06' --by 'a=b \"c\"' --via google --manage-table --start-from 2027-01-01 "
+        "--columns 'url, user_id,country' --exclude country --exclude referrer --hash user_id "
+        "--max-bad-rows 5");
+    assert_contains(
+        printed(export),
+        "\"table_id\":\"été 2\",\"via\":\"google\",\"manage_table\":true,\"every_hours\":6,"
+        "\"paused\":false,\"start_from\":\"2027-01-01T00:00:00.000000Z\","
+        "\"columns\":[\"url\",\"user_id\",\"country\"],\"exclude\":[\"country\",\"referrer\"],"
+        "\"hash\":[\"user_id\"],\"max_bad_rows\":5");
+    ck_assert_str_eq(json_text(export, "created_by"), "a=b \"c\"");
+    ck_assert_str_eq(printed(answer(rig, 0, text("schema %s", json_text(export, "id")))),
+                     printed(answer(rig, 0, "schema web_analytics_events --columns url,user_id")));
+}
+
+TEST(an_export_is_changed_paused_and_resumed)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    const char *id = create_export(rig->server, "'exclude':['url']");
+    const cJSON *changed = answer(rig, 0, text("update %s --every-hours 3", id));
+    assert_count(changed, "every_hours", 3);
+    ck_assert_str_eq(member(changed, "exclude"), "[\"url\"]");
+    ck_assert_str_eq(member(answer(rig, 0, text("update %s --exclude ''", id)), "exclude"), "null");
+    ck_assert_str_eq(json_text(answer(rig, 0, text("pause %s", id)), "status"), "paused");
+    ck_assert_str_eq(json_text(answer(rig, 0, text("resume %s", id)), "status"), "new");
+}
+
+TEST(a_failed_run_prints_its_report_and_exits_with_3)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    add_sample_events(rig->database, 1);
+    const char *line = text("run %s", rig_export(rig, ""));
+    fake_inject(rig->fake, .call = "stado.insert", .status = 400, .body = "no such table");
+    ck_assert_str_eq(json_text(answer(rig, 3, line), "outcome"), "failed");
+    assert_contains(typed(rig, line).err, "the run failed: Stado content integration");
+}
+
+TEST(a_running_export_refuses_a_second_run_and_can_be_cancelled)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    add_sample_events(rig->database, 1);
+    const char *id = rig_export(rig, "");
+    fake_inject(rig->fake, .call = "stado.insert", .stall = true);
+    const cJSON *running = start_export(rig->server, id);
+    wait_until(fake_stalled(rig->fake) > 0, 30);
+
+    Outcome second = typed(rig, text("run %s", id));
+    ck_assert_int_eq(second.status, 1);
+    ck_assert_str_eq(second.out, "");
+    ck_assert_str_eq(second.err,
+                     text("Echo Web refused POST /api/warehouse/runs with HTTP 409: export %s is "
+                          "already running since %s, as run %s\n",
+                          id, json_text(running, "started_at"), json_text(running, "id")));
+    ck_assert_str_eq(member(answer(rig, 0, text("cancel %s", id)), "id"), member(running, "id"));
+    ck_assert_int_eq(
+        sql_number(rig->database, "SELECT count(*) FROM warehouse_runs WHERE cancelled"), 1);
+    fake_release(rig->fake);
+}
+
+TEST(an_id_stays_one_value_in_the_query)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    ck_assert_str_eq(typed(rig, "remove 'a&id=b #+%2é'").err,
+                     "Echo Web refused DELETE /api/warehouse/exports with HTTP 404: no warehouse "
+                     "export has id a&id=b #+%2é\n");
+}
+
+TEST(the_read_bearer_serves_where_the_internal_one_is_unset)
+{
+    Server *server = server_start(database_new(), NULL);
+    const char *const settings[] = {text("ECHO_WEB_BASE_URL= %s/\r", server->url),
+                                    "ECHO_INTERNAL_BEARER=", "ECHO_READ_BEARER=" READ_BEARER "\r\n",
+                                    NULL};
+    ck_assert_int_eq(run_program(WORDS(built("echo-cli"), "export", "list"), settings).status, 0);
+    assert_contains(run_program(WORDS(built("echo-cli"), "export", "run", "x"), settings).err,
+                    "HTTP 403");
+}
