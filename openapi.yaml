@@ -604,10 +604,11 @@ components:
            next_due_at: "2027-01-02T06:58:12.402119Z", rejected_rows: 0, latest_run: null}
     ExportList:
       type: object
-      required: [exports, sources]
+      required: [exports, sources, access]
       properties:
         exports: {type: array, items: {$ref: "#/components/schemas/Export"}}
         sources: {type: array, items: {$ref: "#/components/schemas/Source"}}
+        access: {enum: [full, read], description: What the caller's bearer may do}
 
     Report:
       type: object

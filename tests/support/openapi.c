@@ -1,12 +1,18 @@
 #include "tests/support/openapi.h"
 
-#include "tests/support/server.h"
+#include "tests/support/process.h"
+#include "tests/support/suite.h"
 
 #include <yaml.h>
 
 static cJSON *kept(cJSON *value)
 {
     return until_test_ends(value, (GDestroyNotify)cJSON_Delete);
+}
+
+const char *openapi_text(const cJSON *node)
+{
+    return until_test_ends(json_print(node), g_free);
 }
 
 static cJSON *from_yaml(yaml_document_t *document, const yaml_node_t *node)
@@ -209,7 +215,8 @@ const char *openapi_fault(const cJSON *schema, const cJSON *value)
     EACH(keyword, schema)
     {
         if (!satisfies(value, keyword))
-            return text("%.200s breaks %s %s", printed(value), keyword->string, printed(keyword));
+            return text("%.200s breaks %s %s", openapi_text(value), keyword->string,
+                        openapi_text(keyword));
     }
     const cJSON *choices = json_get(schema, "oneOf");
     return choices != NULL ? fault_of_choice(choices, value) : fault_within(schema, value);

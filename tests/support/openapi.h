@@ -8,6 +8,8 @@
          child_ = child_->next)
 
 const cJSON *openapi(void);
+/* As printed(), which a suite that links the server can't have: their names clash. */
+const char *openapi_text(const cJSON *node);
 /* The entry of `paths` that covers `path`, whose query is ignored; NULL if there is none. */
 const cJSON *openapi_path(const char *path);
 /* NULL if the operation takes no body. */

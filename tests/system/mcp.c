@@ -127,7 +127,7 @@ TEST(the_tools_read_exports_and_the_newest_reports)
     Session *session = session_start(
         server->url, WORDS("ECHO_READ_BEARER=" READ_BEARER, "ECHO_INTERNAL_BEARER=wrong"));
     ck_assert_str_eq(tool_text(session, "exports", "", false),
-                     printed(call(server, 200, "GET", EXPORTS, NULL)));
+                     printed(call_as(server, READ_BEARER, "GET", EXPORTS, NULL).json));
     ck_assert_str_eq(
         tool_text(session, "runs", text("'export_id':'%s'", id), false),
         printed(call(server, 200, "GET", text(RUNS "?export_id=%s&limit=10", id), NULL)));

@@ -1,7 +1,8 @@
 /* Holds openapi.yaml against itself and against the server's table of routes. */
 #include "tests/support/openapi.h"
 #include "server/routes.h"
-#include "tests/support/server.h"
+#include "tests/support/process.h"
+#include "tests/support/suite.h"
 
 static int by_text(const void *one, const void *other)
 {
@@ -54,7 +55,7 @@ TEST(each_route_is_described_with_its_fields_and_callers)
         ck_assert_msg(operation != NULL, "%s is not described", name);
         const cJSON *security =
             json_get(json_get(operation, "security") != NULL ? operation : openapi(), "security");
-        ck_assert_str_eq(text("%s: %s", name, printed(security)),
+        ck_assert_str_eq(text("%s: %s", name, openapi_text(security)),
                          text("%s: %s", name, SECURITY[route->access]));
         ck_assert_str_eq(text("%s: %s", name, documented_fields(path, operation)),
                          text("%s: %s", name, sorted(route->fields)));
@@ -77,7 +78,7 @@ TEST(the_version_is_the_programs)
 static int check_example(const cJSON *schema, const cJSON *example)
 {
     const char *fault = example != NULL ? openapi_fault(schema, example) : NULL;
-    ck_assert_msg(fault == NULL, "%s, in %s", fault, printed(example));
+    ck_assert_msg(fault == NULL, "%s, in %s", fault, openapi_text(example));
     return example != NULL;
 }
 
