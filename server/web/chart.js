@@ -1,0 +1,88 @@
+// Rows and duration by run, as bars. The reports below say the same to keyboards and screen readers.
+
+import { h } from "./dom.js";
+import { duration, moment, plural, shortCount } from "./format.js";
+import { durationOf } from "./health.js";
+import { changed } from "./state.js";
+
+/** @import { Details } from "./state.js" */
+/** @import { Report } from "./types.js" */
+
+/**
+ * @typedef {object} Measure
+ * @property {string} name
+ * @property {(report: Report) => number} of
+ * @property {(value: number) => string} exact
+ * @property {(value: number) => string} short
+ */
+
+/** @type {Measure[]} */
+const MEASURES = [
+  { name: "Rows", of: (run) => run.loaded_rows, exact: (n) => plural(n, "row"), short: shortCount },
+  { name: "Duration", of: durationOf, exact: duration, short: duration },
+];
+
+/**
+ * A round top for the axis. One value that dwarfs the rest, as a first load does, is left above it.
+ * @param {number[]} values
+ */
+export function axisTop(values) {
+  const [largest, second = 0] = values.toSorted((a, b) => b - a);
+  const dwarfs = values.length > 3 && second > 0 && largest > 5 * second;
+  const needed = Math.max(2, dwarfs ? second : largest);
+  const power = 10 ** Math.floor(Math.log10(needed));
+  return power * ([1, 2, 3, 4, 6, 8].find((step) => step * power >= needed) ?? 10);
+}
+
+/** @param {Report} report */
+function openReport(report) {
+  const details = /** @type {HTMLDetailsElement} */ (document.getElementById(`run-${report.id}`));
+  details.open = true;
+  details.querySelector("summary")?.focus();
+}
+
+/**
+ * @param {Measure} measure
+ * @param {Report[]} reports
+ * @param {Details} details
+ */
+function chart({ name, of, exact, short }, reports, details) {
+  const top = axisTop(reports.map(of));
+  const pointed = reports.find((report) => report.id === details.pointedRun);
+  const pointAt = (/** @type {string} */ id) => () => {
+    details.pointedRun = id;
+    changed();
+  };
+  const bar = (/** @type {Report} */ report) =>
+    h(
+      `span.bar.${report.outcome}${of(report) > top ? ".cut" : ""}${report === pointed ? ".pointed" : ""}`,
+      { key: report.id, onpointerenter: pointAt(report.id), onclick: () => openReport(report) },
+      h("span", { style: { "--share": `${Math.min(100, (100 * of(report)) / top)}%` } }),
+    );
+  const reading = pointed
+    ? `${exact(of(pointed))} · ${moment(pointed.started_at)}`
+    : `most: ${exact(Math.max(...reports.map(of)))}`;
+  return h(
+    "figure.card.chart",
+    {},
+    h(
+      "figcaption.line",
+      {},
+      h("strong", {}, `${name} by run`),
+      h("span.hint.clipped", {}, reading),
+    ),
+    h(
+      "div.plot",
+      { role: "img", "aria-label": `${name} of the last ${plural(reports.length, "run")}` },
+      h("div.axis", {}, ...[short(top), short(top / 2), "0"].map((mark) => h("span", {}, mark))),
+      h("div.bars", { onpointerleave: pointAt("") }, reports.map(bar)),
+    ),
+  );
+}
+
+/**
+ * @param {Report[]} reports Oldest first.
+ * @param {Details} details
+ */
+export const charts = (reports, details) =>
+  h("div.charts", {}, ...MEASURES.map((measure) => chart(measure, reports, details)));

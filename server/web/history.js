@@ -1,0 +1,40 @@
+// An export's reports, a page at a time.
+
+import { call } from "./api.js";
+import { detailsOf } from "./state.js";
+
+/** @import { Report } from "./types.js" */
+
+export const PAGE = 30;
+
+/** @param {Record<string, string>} fields */
+async function fetchPage(fields) {
+  /** @type {Report[]} One more than a page tells whether older ones exist. */
+  const reports = await call("GET", "runs", { ...fields, limit: PAGE + 1 });
+  return { reports: reports.slice(0, PAGE), more: reports.length > PAGE };
+}
+
+/**
+ * Keeps the older reports that are already here, unless that would leave a gap.
+ * @param {string} id
+ */
+export function loadNewestReports(id) {
+  const { history } = detailsOf(id);
+  return history.run(async () => {
+    const page = await fetchPage({ export_id: id });
+    const known = history.value;
+    const seam = known?.reports.findIndex((each) => each.id === page.reports.at(-1)?.id) ?? -1;
+    if (!known || seam < 0) return page;
+    return { reports: [...page.reports, ...known.reports.slice(seam + 1)], more: known.more };
+  });
+}
+
+/** @param {string} id */
+export function loadOlderReports(id) {
+  const { history } = detailsOf(id);
+  return history.run(async () => {
+    const known = history.value?.reports ?? [];
+    const page = await fetchPage({ export_id: id, before: known[known.length - 1].id });
+    return { reports: [...known, ...page.reports], more: page.more };
+  });
+}
