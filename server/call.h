@@ -1,17 +1,24 @@
 /* One call of the API, as a route's handler sees it. */
 #pragma once
+#include "base/coalescer.h"
 #include "run/runner.h"
 #include "server/settings.h"
+#include "server/traffic.h"
 
 /* What every call shares. Borrowed. */
 typedef struct {
     const Settings *settings;
     const Services *services;
     Runner *runner;
+    Traffic *traffic;
+    Coalescer *exports, *health; /* what dashboards and probes ask for all the time */
 } App;
+
+typedef struct Route Route;
 
 typedef struct {
     const App *app;
+    const Route *route; /* NULL if there is none for the method and path */
     const char *path;
     bool read_only; /* the bearer's */
     cJSON *fields;  /* those of the query and the body together; each is one that the route takes */

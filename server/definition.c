@@ -182,7 +182,7 @@ static bool check_lists(const Call *call, const char *source, const cJSON *out, 
            error_is(cause, ERROR_FAILED) || error_pass(error, &cause);
 }
 
-cJSON *definition_read(const Call *call, bool to_store, GError **error)
+static cJSON *read_definition(const Call *call, bool to_store, GError **error)
 {
     const cJSON *in = call->fields;
     g_autoptr(cJSON) out = cJSON_CreateObject();
@@ -195,6 +195,32 @@ cJSON *definition_read(const Call *call, bool to_store, GError **error)
                  note_hash_key(call, out, error) && read_allowance(in, out, error) &&
                  (!to_store || check_lists(call, json_text(out, "source"), out, error));
     return sound ? g_steal_pointer(&out) : NULL;
+}
+
+cJSON *definition_read(const Call *call, GError **error)
+{
+    return read_definition(call, true, error);
+}
+
+cJSON *definition_read_draft(const Call *call, GError **error)
+{
+    return read_definition(call, false, error);
+}
+
+Export *definition_or_export(const Call *call, cJSON *(*read)(const Call *call, GError **error),
+                             GError **error)
+{
+    if (!field_given(call->fields, "export_id")) {
+        g_autoptr(cJSON) definition = read(call, error);
+        return definition != NULL ? export_from_json(definition) : NULL;
+    }
+    const char *id = NULL;
+    bool alone = cJSON_GetArraySize(call->fields) == 1 ||
+                 error_set(error, ERROR_INVALID,
+                           "export_id stands alone: the export has its own definition");
+    return alone && field_export_id(call->fields, &id, error)
+               ? exports_get(call->app->services->calls, id, error)
+               : NULL;
 }
 
 cJSON *definition_read_selection(const Call *call, GError **error)

@@ -10,9 +10,13 @@
                   " max_bad_rows"
 #define CHANGE_FIELDS "every_hours paused " SELECTION_FIELDS " max_bad_rows"
 
-/* Without `to_store`, every_hours and created_by may be left out and the source is not looked at.
- */
-cJSON *definition_read(const Call *call, bool to_store, GError **error);
+cJSON *definition_read(const Call *call, GError **error);
+/* every_hours and created_by may be left out, and the source is not looked at. */
+cJSON *definition_read_draft(const Call *call, GError **error);
 /* Only the source and its selection. */
 cJSON *definition_read_selection(const Call *call, GError **error);
 cJSON *definition_read_changes(const Call *call, const Export *export, GError **error);
+
+/* The export that export_id names, or else the one that `read` makes of the fields. */
+Export *definition_or_export(const Call *call, cJSON *(*read)(const Call *call, GError **error),
+                             GError **error);

@@ -3,9 +3,14 @@
 #include "server/handlers.h"
 #include "source/window.h"
 
+char *fetch_exports(void *pool, GError **error)
+{
+    return exports_list(pool, error);
+}
+
 bool list_exports(Call *call, GError **error)
 {
-    g_autofree char *exports = exports_list(call->app->services->calls, error);
+    g_autofree char *exports = coalescer_get(call->app->exports, error);
     if (exports == NULL)
         return false;
     cJSON *answer = cJSON_CreateObject();
@@ -20,7 +25,7 @@ bool list_exports(Call *call, GError **error)
 bool create_export(Call *call, GError **error)
 {
     Pool *pool = call->app->services->calls;
-    g_autoptr(cJSON) definition = definition_read(call, true, error);
+    g_autoptr(cJSON) definition = definition_read(call, error);
     if (definition == NULL)
         return false;
     g_autoptr(Stop) deadline = call_deadline();

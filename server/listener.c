@@ -25,8 +25,8 @@ struct Listener {
 /* One request, across the several times that libmicrohttpd calls for it. */
 typedef struct {
     Call call;
-    bool started, has_nul;
-    const Route *route; /* NULL once it is refused */
+    int64_t began_at;
+    bool started, has_nul, admitted;
     GString *body, *allowed;
     size_t received;
 } Request;
@@ -37,6 +37,7 @@ static void *begin_request(void *context, const char *uri,
     Listener *listener = context;
     Request *request = g_new(Request, 1);
     *request = (Request){.call = {.app = listener->app},
+                         .began_at = uptime(),
                          .has_nul = strstr(uri, "%00") != NULL, /* decoding would cut it there */
                          .body = g_string_new(NULL),
                          .allowed = g_string_new(NULL)};
@@ -60,6 +61,9 @@ static void end_request(void *context, struct MHD_Connection *connection G_GNUC_
 static enum MHD_Result respond(struct MHD_Connection *connection, Request *request)
 {
     Call *call = &request->call;
+    traffic_count(call->app->traffic, call->route != NULL ? call->route->method : "other",
+                  call->route != NULL ? call->route->path : "other", call->status,
+                  uptime() - request->began_at);
     size_t size = strlen(call->body);
     struct MHD_Response *response =
         MHD_create_response_from_buffer(size, g_steal_pointer(&call->body), MHD_RESPMEM_MUST_FREE);
@@ -83,9 +87,9 @@ static enum MHD_Result respond(struct MHD_Connection *connection, Request *reque
 
 static void refuse(Request *request, unsigned status, const char *message)
 {
-    if (request->route != NULL)
+    if (request->admitted)
         routes_refuse(&request->call, status, "%s", message);
-    request->route = NULL;
+    request->admitted = false;
 }
 
 #define TOO_LARGE "the body is larger than the limit of 1 MiB"
@@ -100,7 +104,7 @@ static bool admit(Listener *listener, struct MHD_Connection *connection, const c
         MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Transfer-Encoding");
     const char *expect = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Expect");
     uint64_t size = length != NULL ? g_ascii_strtoull(length, NULL, 10) : 0;
-    request->route =
+    request->admitted =
         routes_admit(&request->call, method,
                      MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization"),
                      request->allowed);
@@ -112,7 +116,7 @@ static bool admit(Listener *listener, struct MHD_Connection *connection, const c
         refuse(request, 400, "a request can't have both Content-Length and Transfer-Encoding");
     if (size > LARGEST_BODY)
         refuse(request, 413, TOO_LARGE);
-    return request->route == NULL &&
+    return !request->admitted &&
            (expect != NULL || size > MOST_DISCARDED || (length != NULL && coding != NULL));
 }
 
@@ -134,8 +138,7 @@ static void serve(struct MHD_Connection *connection, Request *request)
     if (query == NULL)
         refuse(request, 400, "the query holds invalid UTF-8");
     else
-        routes_serve(&request->call, request->route, query,
-                     (Bytes){request->body->str, request->body->len});
+        routes_serve(&request->call, query, (Bytes){request->body->str, request->body->len});
 }
 
 static enum MHD_Result handle(void *context, struct MHD_Connection *connection, const char *path,
@@ -152,12 +155,12 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
         request->received += *size;
         if (request->received > LARGEST_BODY)
             refuse(request, 413, TOO_LARGE);
-        if (request->route != NULL && request->route->fields != NULL)
+        if (request->admitted && request->call.route->fields != NULL)
             bytes_append(request->body, data, *size);
         *size = 0;
         return request->received > MOST_DISCARDED ? MHD_NO : MHD_YES;
     }
-    if (request->route != NULL)
+    if (request->admitted)
         serve(connection, request);
     return respond(connection, request);
 }

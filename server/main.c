@@ -1,5 +1,8 @@
 #include "base/http.h"
 #include "base/log.h"
+#include "base/ticker.h"
+#include "run/cron.h"
+#include "server/handlers.h"
 #include "server/listener.h"
 #include "store/migrate.h"
 
@@ -26,7 +29,28 @@ static void give_up(int number G_GNUC_UNUSED)
     _exit(EXIT_FAILURE);
 }
 
-static bool serve(const Settings *settings, const Services *services, GError **error)
+static void run_what_is_due(void *context, Stop *stop G_GNUC_UNUSED)
+{
+    const App *app = context;
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(cJSON) due = cron_call(app->runner, app->services->calls, false, &cause);
+    if (due == NULL)
+        log_line("the scheduler cannot tell what is due: %s", cause->message);
+}
+
+static void serve_until_signal(App *app, Listener *listener, const sigset_t *endings)
+{
+    Ticker *scheduler = app->settings->scheduler ? ticker_new(MINUTE, run_what_is_due, app) : NULL;
+    int number;
+    sigwait(endings, &number);
+    log_line("shutting down");
+    signal(SIGALRM, give_up);
+    alarm(SHUTDOWN_SECONDS);
+    listener_refuse_calls(listener);
+    ticker_free(scheduler);
+}
+
+static bool serve(const Settings *settings, GError **error)
 {
     sigset_t endings; /* blocked before any thread starts, so that only sigwait() gets them */
     sigemptyset(&endings);
@@ -34,19 +58,22 @@ static bool serve(const Settings *settings, const Services *services, GError **e
     sigaddset(&endings, SIGINT);
     pthread_sigmask(SIG_BLOCK, &endings, NULL);
 
-    App app = {settings, services, runner_new(services)};
+    g_autoptr(Services) services = services_new(&settings->config);
+    App app = {settings,
+               services,
+               runner_new(services),
+               traffic_new(),
+               coalescer_new(fetch_exports, services->calls),
+               coalescer_new(fetch_health, services->books)};
     Listener *listener = listener_start(&app, error);
     bool served = listener != NULL;
-    if (served) {
-        int number;
-        sigwait(&endings, &number);
-        log_line("shutting down");
-        signal(SIGALRM, give_up);
-        alarm(SHUTDOWN_SECONDS);
-        listener_refuse_calls(listener);
-    }
+    if (served)
+        serve_until_signal(&app, listener, &endings);
     runner_stop(app.runner);
     listener_free(listener);
+    coalescer_free(app.health);
+    coalescer_free(app.exports);
+    traffic_free(app.traffic);
     runner_free(app.runner);
     return served;
 }
@@ -54,10 +81,8 @@ static bool serve(const Settings *settings, const Services *services, GError **e
 static bool start(bool serving, GError **error)
 {
     g_auto(Settings) settings = {0};
-    if (!settings_read(&settings, serving, error))
-        return false;
-    g_autoptr(Services) services = services_new(&settings.config);
-    return migrate(services->calls, error) && (!serving || serve(&settings, services, error));
+    return settings_read(&settings, serving, error) &&
+           migrate(settings.config.database_url, error) && (!serving || serve(&settings, error));
 }
 
 int main(int argc, char **argv)

@@ -18,8 +18,14 @@ const Route ROUTES[] = {
     {"DELETE", "/api/warehouse/runs", FOR_INTERNAL, cancel_run, "export_id id"},
     {"GET", "/api/warehouse/schema", FOR_READERS, show_schema,
      "source export_id " SELECTION_FIELDS},
+    {"POST", "/api/warehouse/check", FOR_INTERNAL, check_without_loading,
+     "export_id " DEFINITION_FIELDS},
+    {"GET", "/api/warehouse/rejected", FOR_READERS, list_rejected, "export_id"},
+    {"POST", "/api/warehouse/retry", FOR_INTERNAL, retry_rejected, "export_id wait"},
+    {"POST", "/api/warehouse/verify", FOR_INTERNAL, verify_export, "export_id from to repair"},
     {"GET", "/api/cron/warehouse-export", FOR_CRON, run_due_exports, "wait"},
     {"POST", "/api/cron/warehouse-export", FOR_CRON, run_due_exports, "wait"},
+    {"GET", "/metrics", FOR_READERS, show_metrics, NULL},
     {"GET", "/healthz", FOR_ANYONE, show_health, NULL},
     {"GET", "/warehouse", FOR_ANYONE, show_screen, NULL},
     {"GET", "/warehouse/*", FOR_ANYONE, show_screen, NULL},
@@ -72,8 +78,7 @@ static bool covers(const Route *route, const char *path)
                                     : g_str_equal(route->path, path);
 }
 
-const Route *routes_admit(Call *call, const char *method, const char *authorization,
-                          GString *allowed)
+bool routes_admit(Call *call, const char *method, const char *authorization, GString *allowed)
 {
     const Route *found = NULL;
     bool open = false;
@@ -87,6 +92,7 @@ const Route *routes_admit(Call *call, const char *method, const char *authorizat
             found = route;
     }
     Access access = open ? FOR_INTERNAL : access_of(call->app->settings, authorization);
+    call->route = found;
     call->read_only = access == FOR_READERS;
     if (access == FOR_ANYONE)
         routes_refuse(call, 401, "a valid bearer is required: send Authorization: Bearer <token>");
@@ -99,8 +105,8 @@ const Route *routes_admit(Call *call, const char *method, const char *authorizat
         routes_refuse(call, 403, "this bearer may only %s",
                       access == FOR_CRON ? "call the cron route" : "read");
     else
-        return found;
-    return NULL;
+        return true;
+    return false;
 }
 
 static unsigned status_of(const GError *error)
@@ -115,13 +121,14 @@ static unsigned status_of(const GError *error)
     case ERROR_UNAVAILABLE:
     case ERROR_STOPPED:
         return 503;
-    default:
-        return 500;
+    default: /* Postgres or Google refused */
+        return 502;
     }
 }
 
-void routes_serve(Call *call, const Route *route, cJSON *query, Bytes body)
+void routes_serve(Call *call, cJSON *query, Bytes body)
 {
+    const Route *route = call->route;
     g_autoptr(GError) error = NULL;
     g_autoptr(cJSON) fields =
         route->fields != NULL ? fields_gather(query, body.data, body.size, route->fields, &error)
@@ -130,6 +137,6 @@ void routes_serve(Call *call, const Route *route, cJSON *query, Bytes body)
     if (fields != NULL && route->handle(call, &error))
         return;
     routes_refuse(call, status_of(error), "%s", error->message);
-    if (call->status == 500)
+    if (call->status == 502)
         log_line("%s %s failed: %s", route->method, route->path, error->message);
 }

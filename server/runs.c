@@ -14,9 +14,9 @@ bool list_runs(Call *call, GError **error)
                             reports_list(call->app->services->calls, id, limit, before, error));
 }
 
-bool start_run(Call *call, GError **error)
+static bool start(Call *call, RunKind kind, GError **error)
 {
-    Claim claim = {.kind = RUN_LOAD};
+    Claim claim = {.kind = kind};
     bool wait = true;
     if (!field_export_id(call->fields, &claim.export_id, error) ||
         !field_flag(call->fields, "wait", &wait, error))
@@ -25,6 +25,29 @@ bool start_run(Call *call, GError **error)
     g_autoptr(Ticket) ticket = runner_start(call->app->runner, &claim, &running, error);
     return ticket != NULL && (wait ? call_answer(call, 200, ticket_wait(ticket, error))
                                    : call_answer(call, 202, g_steal_pointer(&running)));
+}
+
+bool start_run(Call *call, GError **error)
+{
+    return start(call, RUN_LOAD, error);
+}
+
+bool retry_rejected(Call *call, GError **error)
+{
+    const char *id = NULL;
+    g_autoptr(Export) export = field_export_id(call->fields, &id, error)
+                                   ? exports_get(call->app->services->calls, id, error)
+                                   : NULL;
+    if (export != NULL && export->job != NULL)
+        return error_set(error, ERROR_INVALID, "export_id names a job, which sets no rows aside");
+    return export != NULL && start(call, RUN_RETRY, error);
+}
+
+bool list_rejected(Call *call, GError **error)
+{
+    const char *id = NULL;
+    return field_export_id(call->fields, &id, error) &&
+           call_answer_text(call, 200, reports_rejected(call->app->services->calls, id, error));
 }
 
 bool cancel_run(Call *call, GError **error)

@@ -2,7 +2,7 @@
 
 #include "base/http.h"
 
-typedef enum { TEXT, SECRET, PATH, NUMBER, POSTGRES_URL, HTTP_URL } Kind;
+typedef enum { TEXT, SECRET, PATH, NUMBER, SWITCH, POSTGRES_URL, HTTP_URL } Kind;
 
 typedef struct {
     const char *name;
@@ -48,6 +48,10 @@ static const Setting SETTINGS[] = {
      "The most rows in one BigQuery load job", 1, 100000000},
     {"ECHO_HASH_KEY", TEXT, AT(config.hash_key),
      .meaning = "The key under which exports hash columns"},
+    {"ECHO_ALERT_URL", HTTP_URL, AT(config.alert_url),
+     .meaning = "A webhook, such as Slack's, to tell when an export fails or recovers"},
+    {"ECHO_SCHEDULER", SWITCH, AT(scheduler), "off",
+     .meaning = "With on, the server runs what is due every minute, without an outside cron"},
 };
 /* clang-format on */
 
@@ -68,6 +72,17 @@ static bool read_number(const Setting *setting, const char *value, int64_t *numb
                      setting->name, digits(setting->least).text, digits(setting->most).text, value);
 }
 
+static bool read_switch(const char *name, const char *value, bool *on, GError **error)
+{
+    static const char *const ON[] = {"on", "true", "yes", "1", NULL}, *const OFF[] = {"off",
+                                                                                      "false", "no",
+                                                                                      "0", NULL};
+    g_autofree char *word = g_ascii_strdown(value, -1);
+    *on = g_strv_contains(ON, word);
+    return *on || g_strv_contains(OFF, word) ||
+           error_set(error, ERROR_INVALID, "%s must be on or off; got %s", name, value);
+}
+
 static bool read_setting(Settings *settings, const Setting *setting, GError **error)
 {
     /* Stray space, or the CR of a file saved on Windows, is never meant. */
@@ -80,6 +95,8 @@ static bool read_setting(Settings *settings, const Setting *setting, GError **er
         return true;
     if (setting->kind == NUMBER)
         return read_number(setting, value, field, error);
+    if (setting->kind == SWITCH)
+        return read_switch(setting->name, value, field, error);
     *(const char **)field = value;
     switch (setting->kind) {
     case SECRET:

@@ -8,6 +8,7 @@ typedef struct {
     Config config;
     const char *internal_bearer, *read_bearer, *cron_secret;
     const char *listen;
+    bool scheduler;
     GPtrArray *texts; /* owns every string above */
 } Settings;
 

@@ -7,6 +7,8 @@ typedef struct {
     uint64_t words[2];
 } Digest;
 
+enum { ANY_TIME = 0 }; /* for a digest of the id alone */
+
 Digest digest_of(Bytes id, Instant time);
 
 /* A set of bounded memory: a large one lives in a scratch file. One thread at a time. */

@@ -95,7 +95,7 @@ static const char *fit_decimal(const char *whole, const char *point, char **end,
 
 const char *write_numeric(GString *out, Bytes value, const Style *style)
 {
-    if (value.size < 8 || (int64_t)value.size != 8 + 2 * read_int16(value.data))
+    if (value.size < 8 || value.size != 8 + 2 * (size_t)(uint16_t)read_int16(value.data))
         return MALFORMED_VALUE;
     bool for_bigquery = style->dialect != DIALECT_FILE;
     uint16_t sign = (uint16_t)read_int16(value.data + 4);
@@ -104,7 +104,7 @@ const char *write_numeric(GString *out, Bytes value, const Style *style)
         append_json_string(out, bytes_of(sign == NOT_A_NUMBER ? "NaN" : infinity));
         return for_bigquery ? "BigQuery's decimals have no NaN or infinity" : NULL;
     }
-    Numeric number = {value.data + 8, read_int16(value.data), read_int16(value.data + 2),
+    Numeric number = {value.data + 8, (uint16_t)read_int16(value.data), read_int16(value.data + 2),
                       (uint16_t)read_int16(value.data + 6)};
     char *at = bytes_reserve(out, (size_t)(4 * MAX(number.weight, 0) + number.scale + 16));
     if (for_bigquery)

@@ -27,10 +27,14 @@ typedef enum { GOOGLE_BIGQUERY, GOOGLE_STORAGE } GoogleService;
  * owns it. */
 char *google_url(const Google *google, GoogleService service, const char *path, ...);
 
+#define JOB_USER "the role BigQuery Job User (roles/bigquery.jobUser) on project %s"
+#define DATA_EDITOR "the role BigQuery Data Editor (roles/bigquery.dataEditor) on dataset %s"
+#define DATA_VIEWER "the role BigQuery Data Viewer (roles/bigquery.dataViewer) on the tables"
+
 typedef struct {
     HttpRequest http;  /* without a bearer; a timeout of 0 means two minutes */
     const char *doing; /* for errors: "reading table a.b.c" */
-    const char *needs; /* for a refusal of access: "the role BigQuery Job User on project a" */
+    const char *needs; /* the roles, for a refusal of access */
 } GoogleRequest;
 
 /* One try, with a fresh token if the first is refused. True for a 2xx or 308. Otherwise the error

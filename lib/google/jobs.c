@@ -14,12 +14,10 @@ typedef struct {
 static JobRequest job_request(const LoadJob *job, char *url)
 {
     const TableName *name = &job->table;
-    JobRequest made = {.doing = g_strdup_printf("BigQuery load job %s into %s.%s.%s", job->id,
-                                                name->project, name->dataset, name->table),
-                       .needs = g_strdup_printf(
-                           "the roles BigQuery Job User (roles/bigquery.jobUser) on project %s "
-                           "and BigQuery Data Editor (roles/bigquery.dataEditor) on dataset %s",
-                           name->project, name->dataset)};
+    JobRequest made = {
+        .doing = g_strdup_printf("BigQuery load job %s into %s.%s.%s", job->id, name->project,
+                                 name->dataset, name->table),
+        .needs = g_strdup_printf(JOB_USER " and " DATA_EDITOR, name->project, name->dataset)};
     made.url = url;
     made.request = (GoogleRequest){{"GET", .url = url}, made.doing, made.needs};
     return made;

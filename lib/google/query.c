@@ -3,6 +3,7 @@
 #include "base/json_scan.h"
 #include "base/retry.h"
 
+#define QUERIES "/bigquery/v2/projects/{}/queries"
 #define PAGE_ROWS "20000"
 #define POLL_MILLISECONDS "5000" /* short, since a stop waits for the request in flight */
 #define LONGEST_QUERY (7 * HOUR)
@@ -91,8 +92,7 @@ static bool run_once(Query *query, const char *location, const char *sql, Stop *
     cJSON_AddStringToObject(body, "query", sql);
     cJSON_AddStringToObject(body, "requestId", request_id);
     cJSON_AddStringToObject(body, "location", location);
-    g_autofree char *url = google_url(query->google, GOOGLE_BIGQUERY,
-                                      "/bigquery/v2/projects/{}/queries", query->project);
+    g_autofree char *url = google_url(query->google, GOOGLE_BIGQUERY, QUERIES, query->project);
     g_clear_pointer(&query->reference, cJSON_Delete);
     int64_t deadline = uptime() + LONGEST_QUERY;
     bool going = ask(query, url, body, stop, error);
@@ -107,12 +107,8 @@ Query *query_run(Google *google, const char *project, const char *location, cons
                  Stop *stop, GError **error)
 {
     g_autoptr(Query) query = g_new(Query, 1);
-    *query =
-        (Query){google, g_strdup(project),
-                .needs = g_strdup_printf("the roles BigQuery Job User (roles/bigquery.jobUser) on "
-                                         "project %s and BigQuery Data Viewer "
-                                         "(roles/bigquery.dataViewer) on the tables",
-                                         project)};
+    *query = (Query){google, g_strdup(project),
+                     .needs = g_strdup_printf(JOB_USER " and " DATA_VIEWER, project)};
     g_autoptr(GError) cause = NULL;
     Retry retry = retry_within(GOOGLE_RETRY_BUDGET);
     while (!run_once(query, location, sql, stop, &cause)) {
@@ -127,6 +123,17 @@ Query *query_run(Google *google, const char *project, const char *location, cons
         return g_steal_pointer(&query);
     error_set(error, ERROR_FAILED, "a BigQuery query gave no table; it must be a SELECT");
     return NULL;
+}
+
+bool query_probe(Google *google, const char *project, Stop *stop, GError **error)
+{
+    g_autoptr(cJSON) body =
+        cJSON_Parse("{\"query\":\"SELECT 1\",\"useLegacySql\":false,\"dryRun\":true}");
+    g_autofree char *url = google_url(google, GOOGLE_BIGQUERY, QUERIES, project);
+    g_autofree char *needs = g_strdup_printf(JOB_USER, project);
+    GoogleRequest request = {{"POST", .url = url}, "trying a BigQuery job", needs};
+    g_autoptr(cJSON) answer = google_json(google, &request, body, stop, error);
+    return answer != NULL;
 }
 
 void query_free(Query *query)

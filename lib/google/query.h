@@ -11,6 +11,9 @@ Query *query_run(Google *google, const char *project, const char *location, cons
 void query_free(Query *query);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
 
+/* A dry run, which is free, to see that the credentials may run jobs in `project`. */
+MUST_CHECK bool query_probe(Google *google, const char *project, Stop *stop, GError **error);
+
 /* The schema's array of fields. Borrowed. */
 const cJSON *query_fields(const Query *query);
 int64_t query_total_rows(const Query *query);

@@ -9,8 +9,7 @@ static cJSON *call(Google *google, const TableName *name, const char *verb, Http
         google_url(google, GOOGLE_BIGQUERY, http.url, name->project, name->dataset, name->table);
     g_autofree char *doing = g_strdup_printf("%s BigQuery table %s.%s.%s", verb, name->project,
                                              name->dataset, name->table);
-    g_autofree char *needs = g_strdup_printf(
-        "the role BigQuery Data Editor (roles/bigquery.dataEditor) on dataset %s", name->dataset);
+    g_autofree char *needs = g_strdup_printf(DATA_EDITOR, name->dataset);
     http.url = url;
     return google_json(google, &(GoogleRequest){http, doing, needs}, body, stop, error);
 }

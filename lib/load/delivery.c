@@ -8,7 +8,7 @@
 /* A table takes 1,500 load jobs a day, failed ones included. */
 enum { MOST_FRUITLESS_PASSES = 4, MOST_PASSES = 50 };
 
-bool delivery_route(const Loader *loader, const char *via, Via *route, GError **error)
+bool delivery_way(const Loader *loader, const char *via, Way *way, GError **error)
 {
     static const char SET_STADO[] =
         "set STADO_INTEGRATION_API_URL and ECHO_STADO_INTEGRATION_TOKEN";
@@ -17,11 +17,11 @@ bool delivery_route(const Loader *loader, const char *via, Via *route, GError **
             error, ERROR_FAILED,
             "there is no way to BigQuery: %s to go through Stado, or " GOOGLE_NOT_CONFIGURED,
             SET_STADO);
-    *route =
-        (via != NULL ? g_str_equal(via, "stado") : loader->stado != NULL) ? VIA_STADO : VIA_GOOGLE;
-    if (*route == VIA_STADO && loader->stado == NULL)
+    *way =
+        (via != NULL ? g_str_equal(via, "stado") : loader->stado != NULL) ? WAY_STADO : WAY_GOOGLE;
+    if (*way == WAY_STADO && loader->stado == NULL)
         return error_set(error, ERROR_FAILED, "the export goes through Stado: %s", SET_STADO);
-    if (*route == VIA_GOOGLE && loader->google == NULL)
+    if (*way == WAY_GOOGLE && loader->google == NULL)
         return error_set(error, ERROR_FAILED,
                          "the export goes straight to Google: " GOOGLE_NOT_CONFIGURED);
     return true;
@@ -37,11 +37,11 @@ Stream *delivery_open_stream(const Delivery *delivery, GError **error)
                : NULL;
 }
 
-static Sink *open_sink(const Delivery *delivery, Via route, Stream *stream, Encoder *encoder,
+static Sink *open_sink(const Delivery *delivery, Way way, Stream *stream, Encoder *encoder,
                        GError **error)
 {
     const Loader *loader = delivery->loader;
-    if (route == VIA_GOOGLE)
+    if (way == WAY_GOOGLE)
         return load_job_sink_new(loader->google, stream, &delivery->destination, encoder,
                                  loader->load_job_rows, error);
     if (delivery->destination.manage_table)
@@ -62,17 +62,17 @@ static bool check_table_again(const Delivery *delivery, Stream *stream, GError *
 static bool pass_over(const Delivery *delivery, GError **error)
 {
     Run *run = delivery->run;
-    Via route = VIA_STADO;
+    Way way = WAY_STADO;
     g_autoptr(Stream) stream = delivery_open_stream(delivery, error);
-    if (stream == NULL || !delivery_route(delivery->loader, stream->via, &route, error))
+    if (stream == NULL || !delivery_way(delivery->loader, stream->via, &way, error))
         return false;
     g_autoptr(Source) source = delivery->open_source(delivery->context, stream, error);
     if (source == NULL)
         return false;
     g_autoptr(Encoder) encoder =
-        encoder_new(source->columns, route == VIA_STADO ? DIALECT_STREAM : DIALECT_LOAD,
+        encoder_new(source->columns, way == WAY_STADO ? DIALECT_STREAM : DIALECT_LOAD,
                     delivery->loader->hash_key);
-    g_autoptr(Sink) sink = open_sink(delivery, route, stream, encoder, error);
+    g_autoptr(Sink) sink = open_sink(delivery, way, stream, encoder, error);
     if (sink == NULL)
         return false;
 
@@ -84,7 +84,7 @@ static bool pass_over(const Delivery *delivery, GError **error)
             run,
             "Infinite dates or times that were sent as the first or last that BigQuery has: %s.",
             digits(encoder_clamped(encoder)).text);
-    return done && (route == VIA_STADO || run->loaded_rows == loaded_before ||
+    return done && (way == WAY_STADO || run->loaded_rows == loaded_before ||
                     check_table_again(delivery, stream, error));
 }
 

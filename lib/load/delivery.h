@@ -24,10 +24,10 @@ typedef struct {
     void *context;
 } Delivery;
 
-typedef enum { VIA_STADO, VIA_GOOGLE } Via;
+typedef enum { WAY_STADO, WAY_GOOGLE } Way;
 
 /* The route of an export whose `via` may be NULL. Fails naming what to set if that is closed. */
-MUST_CHECK bool delivery_route(const Loader *loader, const char *via, Via *route, GError **error);
+MUST_CHECK bool delivery_way(const Loader *loader, const char *via, Way *way, GError **error);
 /* Opens the stream, after settling whatever an earlier try left pending. */
 Stream *delivery_open_stream(const Delivery *delivery, GError **error);
 MUST_CHECK bool deliver(const Delivery *delivery, GError **error);

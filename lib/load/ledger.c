@@ -7,7 +7,6 @@ enum {
 };
 
 struct Account {
-    DigestSet *known;
     unsigned open_pages;
     bool closed;
     Instant through, horizon;
@@ -59,12 +58,6 @@ static void unwritten_clear(Unwritten *unwritten)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Unwritten, unwritten_clear)
 
-static void account_free(void *pointer)
-{
-    digest_set_free(((Account *)pointer)->known);
-    g_free(pointer);
-}
-
 Ledger *ledger_new(Stream *stream)
 {
     Ledger *ledger = g_new(Ledger, 1);
@@ -80,10 +73,15 @@ void ledger_free(Ledger *ledger)
 {
     if (ledger == NULL)
         return;
-    g_queue_clear_full(&ledger->accounts, account_free);
+    g_queue_clear_full(&ledger->accounts, g_free);
     unwritten_clear(&ledger->unwritten);
     g_clear_error(&ledger->broken);
     g_free(ledger);
+}
+
+Stream *ledger_stream(const Ledger *ledger)
+{
+    return ledger->stream;
 }
 
 Account *ledger_open_account(Ledger *ledger)
@@ -92,52 +90,6 @@ Account *ledger_open_account(Ledger *ledger)
     HOLD(&ledger->monitor);
     g_queue_push_tail(&ledger->accounts, account);
     return account;
-}
-
-static bool expect_digests(void *context, size_t count, GError **error)
-{
-    Account *account = context;
-    account->known = digest_set_new(count, error);
-    return account->known != NULL;
-}
-
-static bool add_digests(void *context, Bytes digests, GError **error)
-{
-    bool going = true;
-    for (size_t at = 0; going && at + sizeof(Digest) <= digests.size; at += sizeof(Digest)) {
-        Digest digest;
-        memcpy(&digest, digests.data + at, sizeof digest);
-        going = digest_set_add(((Account *)context)->known, digest, error);
-    }
-    return going;
-}
-
-bool ledger_recall(Ledger *ledger, Account *account, Slice *slice, GError **error)
-{
-    account->known = g_steal_pointer(&slice->present);
-    return account->known != NULL ||
-           stream_read_digests(ledger->stream, slice->after, slice->through,
-                               &(DigestReader){expect_digests, add_digests, account}, error);
-}
-
-static const Rejection *find_rejection(const Ledger *ledger, const char *id)
-{
-    GHashTable *rejected = ledger->stream->rejected;
-    return g_hash_table_size(rejected) > 0 ? g_hash_table_lookup(rejected, id) : NULL;
-}
-
-bool ledger_knows(const Ledger *ledger, const Account *account, const Row *row, bool *known,
-                  GError **error)
-{
-    /* Retries and repairs are for rows that the floor has passed without delivering them. */
-    RunKind kind = ledger->stream->run->kind;
-    Instant floor = ledger->stream->floor;
-    const Rejection *rejection = find_rejection(ledger, row->id.data);
-    *known = (kind == RUN_LOAD && floor != INSTANT_MIN && row->time <= floor) ||
-             (rejection != NULL && rejection->time == row->time &&
-              (kind != RUN_RETRY || rejection->in_this_run));
-    return *known || account->known == NULL ||
-           digest_set_find(account->known, digest_of(row->id, row->time), known, error);
 }
 
 void ledger_expect(Ledger *ledger, Account *account, Page *page)
@@ -156,7 +108,7 @@ static void extend_reach(Ledger *ledger)
         if (!ledger->reached_horizon)
             ledger->reach = MAX(ledger->reach, MIN(first->through, first->horizon));
         ledger->reached_horizon |= first->horizon < first->through;
-        account_free(g_queue_pop_head(&ledger->accounts));
+        g_free(g_queue_pop_head(&ledger->accounts));
     }
     GPtrArray *receipts = ledger->unwritten.receipts;
     for (guint i = receipts->len; i-- > 0;) {
@@ -167,7 +119,6 @@ static void extend_reach(Ledger *ledger)
 
 void ledger_close_account(Ledger *ledger, Account *account, const Slice *slice)
 {
-    g_clear_pointer(&account->known, digest_set_free);
     HOLD(&ledger->monitor);
     account->through = slice->through;
     account->horizon = slice->horizon;
@@ -196,7 +147,7 @@ static Fate collect(Ledger *ledger, Page *page, bool finished)
         receipt->earliest = MIN(receipt->earliest, row->time);
         receipt->latest = MAX(receipt->latest, row->time);
         g_autofree char *text = any_rejected ? g_strndup(id.data, id.size) : NULL;
-        if (find_rejection(ledger, text) != NULL)
+        if (stream_rejection(ledger->stream, text) != NULL)
             g_ptr_array_add(mended, g_steal_pointer(&text));
     }
 

@@ -1,11 +1,11 @@
-/* The ledger's rules for one pass over a source: which rows to skip, what to record of the rest,
- * and how far the floor may move. docs/guarantees.md gives the reasons. Any thread may call. */
+/* The ledger's rules for one pass over a source: what to record of its rows, and
+ * how far the floor may move. docs/guarantees.md gives the reasons. Any thread may call. */
 #pragma once
 #include "sink/sink.h"
 #include "source/source.h"
 
 typedef struct Ledger Ledger;
-/* One slice's standing. It belongs to the ledger. */
+/* How far one slice has come. It belongs to the ledger. */
 typedef struct Account Account;
 
 /* Borrows `stream`, which must have nothing pending. */
@@ -13,16 +13,13 @@ Ledger *ledger_new(Stream *stream);
 void ledger_free(Ledger *ledger);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)
 
+Stream *ledger_stream(const Ledger *ledger);
+
 /* Call it for each slice, in the source's order. */
 Account *ledger_open_account(Ledger *ledger);
-/* Loads what is known of the slice's range. Then only its reader may use the account. */
-MUST_CHECK bool ledger_recall(Ledger *ledger, Account *account, Slice *slice, GError **error);
-/* Whether the row is delivered or set aside already. `row->id` must end with a NUL. */
-MUST_CHECK bool ledger_knows(const Ledger *ledger, const Account *account, const Row *row,
-                             bool *known, GError **error);
 /* The slice has one more page, which ledger_record() must finish. */
 void ledger_expect(Ledger *ledger, Account *account, Page *page);
-/* Every row of the slice is known, set aside or in an expected page. Ends the reader's use. */
+/* Every row of the slice is skipped, set aside or in an expected page. */
 void ledger_close_account(Ledger *ledger, Account *account, const Slice *slice);
 
 /* Accounts for the page's taken and staged rows; the taken ones are durable when it returns.

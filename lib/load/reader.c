@@ -1,5 +1,6 @@
 #include "base/scratch.h"
 #include "load/flow.h"
+#include "load/standing.h"
 
 /* How long one slice may keep its database waiting for the sink, and how much it may then spool. */
 #define PATIENCE SECOND
@@ -12,6 +13,7 @@ typedef struct {
     /* Of the slice in hand. */
     size_t number;
     Account *account;
+    Knowledge knowledge;
     Page *page;
     int64_t patience; /* what is left of it; INT64_MAX to wait as long as it takes */
     FILE *spool;
@@ -54,8 +56,8 @@ static bool refuse_row(Reader *reader, const Row *row, Fault fault, GError **err
     return sender_set_aside(reader->flow, refusals, NULL, error);
 }
 
-/* Opens the row as far as its source can, and finds out whether the ledger has it. */
-static bool open_row(Reader *reader, Row *row, bool *known, GError **error)
+/* Opens the row as far as its source can, and finds out whether it is to go. */
+static bool open_row(Reader *reader, Row *row, bool *wanted, GError **error)
 {
     const Load *load = reader->flow->load;
     Source *source = load->source;
@@ -66,7 +68,7 @@ static bool open_row(Reader *reader, Row *row, bool *known, GError **error)
     if (source->identify != NULL && !source->identify(source, row, reader->id, error))
         return false;
     row->id = (Bytes){reader->id->str, reader->id->len};
-    return load->ledger == NULL || ledger_knows(load->ledger, reader->account, row, known, error);
+    return load->ledger == NULL || row_is_wanted(&reader->knowledge, row, wanted, error);
 }
 
 static bool spool_row(Reader *reader, Bytes raw, GError **error);
@@ -89,9 +91,11 @@ static bool take_row(void *context, Bytes raw, GError **error)
         start_page(reader);
 
     Row row = {.raw = raw, .fields = reader->fields};
-    bool known = false;
-    if (!open_row(reader, &row, &known, error) || known)
-        return known;
+    bool wanted = true;
+    if (!open_row(reader, &row, &wanted, error))
+        return false;
+    if (!wanted)
+        return true;
     Fault fault = sink->add_row(sink, reader->page, &row);
     if (fault.reason != NULL)
         return refuse_row(reader, &row, fault, error);
@@ -133,7 +137,8 @@ static bool read_slice(Reader *reader, Slice *slice, GError **error)
     const Load *load = reader->flow->load;
     Source *source = load->source;
     reader->patience = source->lets_go ? PATIENCE : INT64_MAX;
-    if ((load->ledger != NULL && !ledger_recall(load->ledger, reader->account, slice, error)) ||
+    if ((load->ledger != NULL &&
+         !knowledge_recall(&reader->knowledge, ledger_stream(load->ledger), slice, error)) ||
         !source->read(source, slice, take_row, reader, reader->flow->stop, error) ||
         (reader->spool != NULL && !replay_spool(reader, error)))
         return false;
@@ -180,6 +185,7 @@ void reader_work(Flow *flow, void (*more)(void *context), void *context)
     }
     if (cause != NULL)
         flow_fail(flow, cause);
+    knowledge_clear(&reader.knowledge);
     page_free(reader.page);
     g_clear_pointer(&reader.spool, fclose);
 }

@@ -229,6 +229,11 @@ Runner *runner_new(const Services *services)
     return runner;
 }
 
+Stop *runner_shutdown(const Runner *runner)
+{
+    return runner->stop;
+}
+
 void runner_stop(Runner *runner)
 {
     stop_request(runner->stop, SHUTTING_DOWN, SHUTDOWN_GRACE);

@@ -13,6 +13,9 @@ void runner_stop(Runner *runner);
 /* After runner_stop(), once every ticket is released. */
 void runner_free(Runner *runner);
 
+/* Requested by runner_stop(), for other long work to follow. Borrowed. */
+Stop *runner_shutdown(const Runner *runner);
+
 /* Claims the export now, and runs it ahead of the cron's once a worker is free. The running report
  * goes into `report` unless that is NULL. */
 Ticket *runner_start(Runner *runner, const Claim *claim, cJSON **report, GError **error);

@@ -1,6 +1,6 @@
 #include "run/services.h"
 
-enum { CALL_CONNECTIONS = 3, BOOK_CONNECTIONS = 3 };
+enum { CALL_CONNECTIONS = 3, BOOK_CONNECTIONS = 3, VERIFICATIONS = 2 };
 
 Services *services_new(const Config *config)
 {
@@ -9,6 +9,7 @@ Services *services_new(const Config *config)
     *services = (Services){.config = config,
                            .call_gate = gate_new(CALL_CONNECTIONS),
                            .book_gate = gate_new(BOOK_CONNECTIONS),
+                           .verify_gate = gate_new(VERIFICATIONS),
                            .copy_gate = gate_new((unsigned)config->source_copies)};
     services->calls = pool_new(DATABASE, config->database_url, services->call_gate);
     services->books = pool_new(DATABASE, config->database_url, services->book_gate);
@@ -21,6 +22,7 @@ Services *services_new(const Config *config)
         .late = config->late_row_seconds * SECOND,
         .hash_key = config->hash_key,
     };
+    services->alerter = alerter_new(services->books, config->alert_url);
     return services;
 }
 
@@ -28,11 +30,13 @@ void services_free(Services *services)
 {
     if (services == NULL)
         return;
+    alerter_free(services->alerter);
     google_free(services->loader.google);
     stado_free(services->loader.stado);
     pool_free(services->loader.reads);
     pool_free(services->books);
     pool_free(services->calls);
+    gate_free(services->verify_gate);
     gate_free(services->copy_gate);
     gate_free(services->book_gate);
     gate_free(services->call_gate);

@@ -1,6 +1,7 @@
 /* What a server's calls and runs share: its settings, turned into pools and clients. */
 #pragma once
 #include "load/delivery.h"
+#include "run/alerter.h"
 
 /* Checked already, and borrowed for as long as the services live. Text is NULL if unset. */
 typedef struct {
@@ -9,17 +10,19 @@ typedef struct {
     const char *stado_url, *stado_token;
     GoogleConfig google;
     int64_t load_job_rows;
-    const char *hash_key;
+    const char *hash_key, *alert_url;
 } Config;
 
 typedef struct {
     const Config *config;
     /* Apart, so that neither long reads nor many calls can keep a run from renewing its lease. */
     Pool *calls, *books;
-    Gate *call_gate, *book_gate, *copy_gate;
+    Gate *call_gate, *book_gate, *copy_gate, *verify_gate;
     Loader loader;
+    Alerter *alerter;
 } Services;
 
+/* Needs a database that is migrated. */
 Services *services_new(const Config *config);
 void services_free(Services *services);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Services, services_free)

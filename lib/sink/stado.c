@@ -222,22 +222,43 @@ static bool apply_answer(StadoSink *sink, Page *page, const Request *request,
     return error_set(error, kind, FAILED " with HTTP %ld: %s", reply->status, quote);
 }
 
+static bool call(const Stado *stado, const Bytes *body, size_t parts, HttpReply *reply, Stop *stop,
+                 GError **error)
+{
+    HttpRequest request = {"POST",
+                           stado->url,
+                           stado->token,
+                           "application/json",
+                           .body = body,
+                           .body_parts = parts,
+                           .timeout = REQUEST_TIMEOUT};
+    bool answered = http_send(&request, reply, stop, error);
+    if (!answered && !error_is(*error, ERROR_STOPPED))
+        g_prefix_error(error, FAILED ": ");
+    return answered;
+}
+
+bool stado_probe(const Stado *stado, Stop *stop, GError **error)
+{
+    g_auto(HttpReply) reply = {0};
+    if (!call(stado, &(Bytes){"{}", 2}, 1, &reply, stop, error))
+        return false;
+    g_autofree char *quote = error_quote(reply.body->str);
+    return reply.status == 400 ||
+           error_set(error, ERROR_FAILED,
+                     FAILED " with HTTP %ld: %s. Check STADO_INTEGRATION_API_URL and "
+                            "ECHO_STADO_INTEGRATION_TOKEN",
+                     reply.status, quote);
+}
+
 static bool post(StadoSink *sink, Page *page, HttpReply *reply, GPtrArray *refusals, Stop *stop,
                  GError **error)
 {
     g_auto(Request) request = request_new(sink, page);
-    HttpRequest http = {.method = "POST",
-                        .url = sink->stado->url,
-                        .bearer = sink->stado->token,
-                        .content_type = "application/json",
-                        .body = &g_array_index(request.parts, Bytes, 0),
-                        .body_parts = request.parts->len,
-                        .timeout = REQUEST_TIMEOUT};
-    bool answered = http_send(&http, reply, stop, error);
+    bool answered = call(sink->stado, &g_array_index(request.parts, Bytes, 0), request.parts->len,
+                         reply, stop, error);
     if (reply->departures > (answered ? 1 : 0))
         note_doubt(sink);
-    if (!answered && !error_is(*error, ERROR_STOPPED))
-        g_prefix_error(error, FAILED ": ");
     return answered && apply_answer(sink, page, &request, reply, refusals, error);
 }
 

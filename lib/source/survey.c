@@ -80,10 +80,12 @@ bool survey_table(Survey *survey, Pg *pg, const Table *table, Instant after, Ins
 {
     survey->warnings = g_ptr_array_new_with_free_func(g_free);
     if (table_time(table)->type->id != TYPE_TIMESTAMPTZ)
-        WARN(survey,
-             "%s.%s has no time zone, so each run reads a day or two again to allow for any zone. "
-             "Make it a timestamptz.",
-             table->name, table->time_name);
+        WARN(
+            survey,
+            "%s.%s has no time zone, so each run reads a day or two again to allow for any zone. "
+            "To spare that, make it a timestamptz; if its times are in UTC: ALTER TABLE %s ALTER %s "
+            "TYPE timestamptz USING %s AT TIME ZONE 'UTC'.",
+            table->name, table->time_name, table->name, table->time_name, table->time_name);
     g_autofree char *range = table_range(table, after, through);
     g_autofree char *explain =
         g_strdup_printf("EXPLAIN (FORMAT JSON) SELECT %s FROM %s WHERE %s ORDER BY 1",

@@ -15,11 +15,6 @@ typedef struct {
     bool in_time_order;
 } Window;
 
-Instant window_start(const Export *export, Instant floor)
-{
-    return export->start_from == INSTANT_MIN ? floor : MAX(floor, export->start_from - 1);
-}
-
 static bool update_marks(Window *window, Pg *pg, bool take_one, GError **error)
 {
     if (!marks_update(pg, window->stored_marks, take_one, &window->marks, error))
@@ -92,6 +87,21 @@ static void compare_columns(const Window *window)
                     json_from_strings((const char *const *)now, g_strv_length(now)));
 }
 
+/* Giving a column a zone can move every time in it, and a row with a new time is a new row. */
+static void compare_time_type(const Window *window)
+{
+    const Table *table = &window->table;
+    const char *now = table_time(table)->type->postgres;
+    g_autoptr(cJSON) before = stream_recall(window->stream, "time_type");
+    if (before != NULL && !g_str_equal(before->valuestring, now))
+        run_warn(
+            window->stream->run,
+            "%s.%s has changed from %s to %s. If that moved its times, the last day's rows may "
+            "be repeated; echo-cli export verify shows whether they are.",
+            table->name, table->time_name, before->valuestring, now);
+    stream_remember(window->stream, "time_type", cJSON_CreateString(now));
+}
+
 static bool look_over(Window *window, Pg *pg, GError **error)
 {
     Run *run = window->stream->run;
@@ -107,12 +117,13 @@ static bool look_over(Window *window, Pg *pg, GError **error)
         run_warn(run, "%s", survey.index_warning);
     for (guint i = 0; i < survey.warnings->len; i++)
         run_warn(run, "%s", (const char *)survey.warnings->pdata[i]);
-    if (survey.empty && !run->export->has_succeeded)
+    if (survey.empty && run->export->exported_through == INSTANT_MIN)
         run_warn(run,
                  "%s is empty. If it should have rows, check that ECHO_DATABASE_URL names "
                  "Echo's database and schema.",
                  window->table.name);
     compare_columns(window);
+    compare_time_type(window);
     return true;
 }
 
@@ -140,7 +151,7 @@ static bool prepare(Window *window, Pool *pool, GError **error)
                          instant_text(window->marks.now).text, instant_text(floor).text);
     if (!table_inspect(&window->table, &loan, run->export, error))
         return false;
-    window->position = window_start(run->export, floor);
+    window->position = export_reads_after(run->export, floor);
     window->end = latest_stamp(run->started_at, table_time(&window->table));
     return look_over(window, loan.pg, error);
 }

@@ -10,6 +10,3 @@ Source *window_open(Pool *pool, Stream *stream, int64_t late, GError **error);
 /* The state that a new export's stream starts with: a mark, so that a transaction which opens
  * before the first run can't hold the horizon back to the beginning of time. */
 cJSON *window_first_state(Pool *pool, Stop *stop, GError **error);
-
-/* Where reading starts: rows at or before this are delivered, or not wanted. */
-Instant window_start(const Export *export, Instant floor);

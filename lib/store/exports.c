@@ -7,6 +7,18 @@
     " columns, exclude, hash, hash_key_check, max_bad_rows, created_by"
 #define CHANGEABLE "every_hours, paused, columns, exclude, hash, hash_key_check, max_bad_rows"
 
+static Instant time_or_min(const cJSON *fields, const char *name)
+{
+    const char *text = json_text(fields, name);
+    Instant time;
+    return text != NULL && instant_parse(name, text, &time, NULL) ? time : INSTANT_MIN;
+}
+
+Instant export_reads_after(const Export *export, Instant floor)
+{
+    return export->start_from == INSTANT_MIN ? floor : MAX(floor, export->start_from - 1);
+}
+
 Export *export_from_json(const cJSON *fields)
 {
     Export *export = g_new(Export, 1);
@@ -19,16 +31,14 @@ Export *export_from_json(const cJSON *fields)
         .table_id = g_strdup(json_text(fields, "table_id")),
         .via = g_strdup(json_text(fields, "via")),
         .manage_table = json_flag(fields, "manage_table"),
-        .has_succeeded = json_get(fields, "exported_through") != NULL,
+        .start_from = time_or_min(fields, "start_from"),
+        .exported_through = time_or_min(fields, "exported_through"),
         .selection = {json_strings(json_get(fields, "columns")),
                       json_strings(json_get(fields, "exclude")),
                       json_strings(json_get(fields, "hash"))},
         .hash_key_check = g_strdup(json_text(fields, "hash_key_check")),
         .max_bad_rows = json_integer(fields, "max_bad_rows", 0),
     };
-    const char *start = json_text(fields, "start_from");
-    if (start == NULL || !instant_parse("start_from", start, &export->start_from, NULL))
-        export->start_from = INSTANT_MIN;
     return export;
 }
 

@@ -14,8 +14,8 @@ typedef struct {
     char *id; /* NULL for a definition that is not stored */
     char *source, *job, *project_id, *dataset_id, *table_id;
     char *via; /* "stado" or "google"; NULL while the settings decide */
-    bool manage_table, has_succeeded;
-    Instant start_from; /* INSTANT_MIN for all rows */
+    bool manage_table;
+    Instant start_from, exported_through; /* INSTANT_MIN for none */
     Selection selection;
     char *hash_key_check;
     int64_t max_bad_rows;
@@ -26,13 +26,25 @@ Export *export_from_json(const cJSON *fields);
 void export_free(Export *export);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Export, export_free)
 
+/* Rows at or before the result are not for an ordinary run: they lie under `floor`, or before
+ * start_from. */
+Instant export_reads_after(const Export *export, Instant floor);
+
 /* How long after it is due an export counts as overdue: an hourly cron's period, and half more. */
 #define OVERDUE_AFTER "interval '90 minutes'"
 
 /* clang-format off */
 /* For export_from_json(): the warehouse_exports row `e`, as json. */
-#define EXPORT_FIELDS \
-    "(to_jsonb(e) || jsonb_build_object('start_from', " API_TIME("e.start_from") "))::text"
+#define EXPORT_FIELDS                                                                              \
+    "(to_jsonb(e) || jsonb_build_object('start_from', " API_TIME("e.start_from") ","               \
+    " 'exported_through', " API_TIME("e.exported_through") "))::text"
+
+/* The status of the export `e`. It needs WITH_NEWEST_RUN. */
+#define EXPORT_STATUS                                                                              \
+    "CASE WHEN r.outcome = 'running' THEN 'running' WHEN e.paused THEN 'paused'"                   \
+    " WHEN e.failing THEN 'failing'"                                                               \
+    " WHEN " NEXT_DUE_AT " + " OVERDUE_AFTER " < now() THEN 'overdue'"                             \
+    " WHEN r.id IS NULL THEN 'new' ELSE 'ok' END"
 
 /* The export `e` in the API's form, as json. It needs WITH_NEWEST_RUN. */
 #define EXPORT_JSON                                                                                \
@@ -42,11 +54,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Export, export_free)
     " 'start_from', " API_TIME("e.start_from") ", 'columns', e.columns, 'exclude', e.exclude,"     \
     " 'hash', e.hash, 'max_bad_rows', e.max_bad_rows,"                                             \
     " 'exported_through', " API_TIME("e.exported_through") ", 'created_by', e.created_by,"         \
-    " 'created_at', " API_TIME("e.created_at") ","                                                 \
-    " 'status', CASE WHEN r.outcome = 'running' THEN 'running' WHEN e.paused THEN 'paused'"        \
-    "   WHEN e.failing THEN 'failing'"                                                             \
-    "   WHEN " NEXT_DUE_AT " + " OVERDUE_AFTER " < now() THEN 'overdue'"                           \
-    "   WHEN r.id IS NULL THEN 'new' ELSE 'ok' END,"                                               \
+    " 'created_at', " API_TIME("e.created_at") ", 'status', " EXPORT_STATUS ","                    \
     " 'next_due_at', CASE WHEN NOT e.paused THEN " API_TIME(NEXT_DUE_AT) " END,"                   \
     " 'rejected_rows', (SELECT count(*) FROM warehouse_rejected WHERE export_id = e.id),"          \
     " 'latest_run', CASE WHEN r.id IS NOT NULL THEN " REPORT_JSON " END)"

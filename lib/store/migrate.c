@@ -61,16 +61,16 @@ static bool apply(Pg *pg, int64_t version, const EmbeddedFile *file, GError **er
     return noted != NULL;
 }
 
-bool migrate(Pool *pool, GError **error)
+bool migrate(const char *database_url, GError **error)
 {
     int64_t known = 0;
     while (migration_files[known].name != NULL)
         known++;
 
-    g_auto(Loan) loan = {0};
-    if (!pool_borrow(pool, NULL, &loan, error) || !check_server(loan.pg, error))
+    g_autoptr(Pg) pg = pg_connect("ECHO_DATABASE_URL", database_url, NULL, error);
+    if (pg == NULL || !check_server(pg, error))
         return false;
-    int64_t version = lock_version(loan.pg, error);
+    int64_t version = lock_version(pg, error);
     if (version < 0 || version == known)
         return version == known;
     if (version > known)
@@ -79,10 +79,10 @@ bool migrate(Pool *pool, GError **error)
                          "version " ECHO_VERSION " knows %s; upgrade echo-warehouse",
                          digits(version).text, digits(known).text);
     for (int64_t i = version; i < known; i++) {
-        if (!apply(loan.pg, i + 1, &migration_files[i], error))
+        if (!apply(pg, i + 1, &migration_files[i], error))
             return false;
     }
-    if (!pg_execute(loan.pg, CLOSE_NEW_TABLES, error) || !pg_commit(loan.pg, error))
+    if (!pg_execute(pg, CLOSE_NEW_TABLES, error) || !pg_commit(pg, error))
         return false;
     log_line("migrated the database from version %s to %s", digits(version).text,
              digits(known).text);

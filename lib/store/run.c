@@ -9,13 +9,16 @@ static const char *const KIND_NAMES[] = {"load", "retry", "repair"};
 static const char LEASE_LAPSED[] =
     "the run's lease lapsed: this server was frozen, or could not reach Postgres, for too long";
 
-/* A load that follows a failed one goes on with its counts, as it goes on with its rows. */
+/* The newest load of export $1, if it failed. The next goes on with its rows, and its counts. */
+#define FAILED_LOAD                                                                       \
+    "(SELECT * FROM (SELECT * FROM warehouse_runs WHERE export_id = $1 AND kind = 'load'" \
+    " ORDER BY started_at DESC, id DESC LIMIT 1) r WHERE outcome = 'failed')"
+
 static const char CLAIM[] =
     "WITH export AS (SELECT e.*, " EXPORT_FIELDS " AS fields, " IS_DUE " AS due"
     "  FROM warehouse_exports e" WITH_NEWEST_RUN "WHERE e.id = $1),"
     " running AS (SELECT * FROM warehouse_runs WHERE export_id = $1 AND outcome = 'running'),"
-    " failed AS (SELECT * FROM (SELECT * FROM warehouse_runs WHERE export_id = $1 AND kind = 'load'"
-    "  ORDER BY started_at DESC, id DESC LIMIT 1) r WHERE outcome = 'failed' AND $2 = 'load'),"
+    " failed AS (SELECT * FROM " FAILED_LOAD " f WHERE $2 = 'load'),"
     " carried AS (SELECT coalesce(max(f.loaded_rows), 0) AS loaded,"
     "  coalesce(max(f.rejected_rows), 0) AS rejected FROM failed f, export WHERE job IS NULL),"
     " r AS (INSERT INTO warehouse_runs (export_id, kind, started_at, from_time, through_time,"
@@ -24,34 +27,61 @@ static const char CLAIM[] =
     "   loaded, loaded, rejected, $3, $4::float8 * interval '1 microsecond', at + '" LEASE "'"
     "  FROM export, carried, clock_timestamp() at"
     "  WHERE (due OR NOT $3) AND NOT EXISTS (TABLE running) RETURNING *)"
-    "SELECT (SELECT " REPORT_JSON " FROM r), (SELECT started_at FROM r), fields,"
+    "SELECT fields, (SELECT started_at FROM r), (SELECT " REPORT_JSON " FROM r),"
     " (SELECT " REPORT_JSON " FROM running r), (SELECT unsure FROM failed),"
     " getdatabaseencoding() NOT IN ('UTF8', 'SQL_ASCII') FROM export";
 
-static Run *run_new(Pool *store, const Claim *claim, const PGresult *claimed, const cJSON *report)
+/* `result` starts with the export's fields and the time. */
+static Run *run_new(Pool *store, const PGresult *result, Stop *parent)
 {
-    g_autoptr(cJSON) fields = store_json(claimed, 0, 2);
+    g_autoptr(cJSON) fields = store_json(result, 0, 0);
     Run *run = g_new(Run, 1);
     *run = (Run){
         .store = store,
         .export = export_from_json(fields),
-        .id = g_strdup(json_text(report, "id")),
-        .kind = claim->kind,
-        .needs_audit = claim->by_cron,
-        .started_at = pg_integer(claimed, 0, 1, 0),
-        .source_rows = json_integer(report, "source_rows", 0),
-        .loaded_rows = json_integer(report, "loaded_rows", 0),
-        .resumed_rows = json_integer(report, "resumed_rows", 0),
-        .rejected_rows = json_integer(report, "rejected_rows", 0),
+        .started_at = pg_integer(result, 0, 1, 0),
+        .stop = stop_new(parent),
         .expected_rows = NOT_COUNTED,
         .files = NOT_COUNTED,
         .bytes = NOT_COUNTED,
-        .unsure = pg_flag(claimed, 0, 4),
         .monitor = MONITOR_INIT,
         .warnings = g_ptr_array_new_with_free_func(g_free),
-        .ascii_only = pg_flag(claimed, 0, 5),
     };
     return run;
+}
+
+Run *run_watch(Pool *store, const char *export_id, Stop *parent, GError **error)
+{
+    if (!store_check_id(export_id, error))
+        return NULL;
+    g_autoptr(PGresult) result = store_query(
+        store,
+        SQL("SELECT " EXPORT_FIELDS ", now(), (SELECT loaded_rows FROM " FAILED_LOAD " f)"
+            " FROM warehouse_exports e WHERE id = $1",
+            export_id),
+        error);
+    if (!store_found(result, export_id, error))
+        return NULL;
+    Run *watch = run_new(store, result, parent);
+    watch->resumed_rows = pg_integer(result, 0, 2, 0);
+    return watch;
+}
+
+bool run_check_idle(const Run *watch, GError **error)
+{
+    g_autoptr(PGresult) result =
+        store_query(watch->store,
+                    SQL("SELECT " REPORT_JSON " FROM warehouse_exports e" WITH_NEWEST_RUN
+                        "WHERE e.id = $1 AND (r.outcome = 'running' OR r.finished_at >= $2)",
+                        watch->export->id, instant_text(watch->started_at).text),
+                    error);
+    if (PQntuples(result) == 0)
+        return result != NULL;
+    g_autoptr(cJSON) report = store_json(result, 0, 0);
+    if (json_get(report, "finished_at") == NULL)
+        return store_conflict(report, error);
+    return error_set(error, ERROR_CONFLICT, "export %s ran meanwhile, as run %s; try again",
+                     watch->export->id, json_text(report, "id"));
 }
 
 Run *run_claim(Pool *store, const Claim *claim, Stop *parent, cJSON **report, GError **error)
@@ -69,7 +99,7 @@ Run *run_claim(Pool *store, const Claim *claim, Stop *parent, cJSON **report, GE
     g_autoptr(PGresult) result = store_batch(store, steps, G_N_ELEMENTS(steps), error);
     if (!store_found(result, id, error))
         return NULL;
-    g_autoptr(cJSON) started = store_json(result, 0, 0);
+    g_autoptr(cJSON) started = store_json(result, 0, 2);
     g_autoptr(cJSON) running = store_json(result, 0, 3);
     if (started == NULL) {
         if (running != NULL)
@@ -78,8 +108,16 @@ Run *run_claim(Pool *store, const Claim *claim, Stop *parent, cJSON **report, GE
             error_set(error, ERROR_CONFLICT, "export %s is no longer due", id);
         return NULL;
     }
-    Run *run = run_new(store, claim, result, started);
-    run->stop = stop_new(parent);
+    Run *run = run_new(store, result, parent);
+    run->id = g_strdup(json_text(started, "id"));
+    run->kind = claim->kind;
+    run->span = claim->span;
+    run->needs_audit = claim->by_cron;
+    run->source_rows = json_integer(started, "source_rows", 0);
+    run->loaded_rows = run->resumed_rows = json_integer(started, "resumed_rows", 0);
+    run->rejected_rows = json_integer(started, "rejected_rows", 0);
+    run->unsure = pg_flag(result, 0, 4);
+    run->ascii_only = pg_flag(result, 0, 5);
     run_trust_lease(run, asked_at);
     if (report != NULL)
         *report = g_steal_pointer(&started);

@@ -12,11 +12,18 @@ typedef enum {
     RUN_REPAIR, /* the rows that the destination lacks */
 } RunKind;
 
+/* The times that a verify or a repair covers, after < time <= through, and what it has cost. */
+typedef struct {
+    Instant after, through;
+    _Atomic int64_t bytes_billed;
+} Span;
+
 typedef struct {
     const char *export_id;
     RunKind kind;
     bool by_cron;   /* claim it only if it is due, and audit it */
     int64_t queued; /* how long the cron's call has waited */
+    Span *span;     /* for a repair; it must outlive the run's work */
 } Claim;
 
 enum { NOT_COUNTED = -1 };
@@ -26,6 +33,7 @@ typedef struct {
     Export *export;
     char *id;
     RunKind kind;
+    Span *span;
     bool needs_audit;   /* the cron started it, and no other server has ended it */
     Instant started_at; /* by the database's clock */
     Stop *stop;         /* requested on cancel, shutdown or a lapsed lease */
@@ -44,6 +52,11 @@ typedef struct {
 Run *run_claim(Pool *store, const Claim *claim, Stop *parent, cJSON **report, GError **error);
 /* Ends the report, as done if `failure` is NULL, and returns it. The caller still frees `run`. */
 cJSON *run_finish(Run *run, const GError *failure, GError **error);
+/* A Run without a report, from which to look at an export's streams. It can't write. Its
+ * resumed_rows are those that the next load would have. */
+Run *run_watch(Pool *store, const char *export_id, Stop *parent, GError **error);
+/* ERROR_CONFLICT if the export is running, or has run since `watch` began. */
+MUST_CHECK bool run_check_idle(const Run *watch, GError **error);
 void run_free(Run *run);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)
 

@@ -94,6 +94,14 @@ void stream_free(Stream *stream)
     g_free(stream);
 }
 
+const Rejection *stream_rejection(const Stream *stream, const char *id)
+{
+    if (g_hash_table_size(stream->rejected) == 0)
+        return NULL;
+    g_autofree char *as_stored = g_utf8_validate(id, -1, NULL) ? NULL : g_utf8_make_valid(id, -1);
+    return g_hash_table_lookup(stream->rejected, as_stored != NULL ? as_stored : id);
+}
+
 cJSON *stream_recall(Stream *stream, const char *key)
 {
     HOLD(&stream->monitor);

@@ -37,6 +37,9 @@ Stream *stream_open(Run *run, const char *name, GError **error);
 void stream_free(Stream *stream);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stream, stream_free)
 
+/* NULL unless the row with this id was set aside when the stream was opened. */
+const Rejection *stream_rejection(const Stream *stream, const char *id);
+
 /* Small things to remember between runs. They are stored with the next write. */
 cJSON *stream_recall(Stream *stream, const char *key); /* a copy for the caller, or NULL */
 void stream_remember(Stream *stream, const char *key, cJSON *value); /* takes `value` */

@@ -1,0 +1,13 @@
+#include "run/check.h"
+#include "server/definition.h"
+#include "server/handlers.h"
+
+bool check_without_loading(Call *call, GError **error)
+{
+    g_autoptr(Export) export = definition_or_export(call, definition_read_draft, error);
+    if (export == NULL)
+        return false;
+    g_autoptr(Stop) deadline = stop_new(runner_shutdown(call->app->runner));
+    stop_expire_at(deadline, uptime() + 30 * SECOND, "the check ran out of time");
+    return call_answer(call, 200, check_export(call->app->services, export, deadline, error));
+}

@@ -1,0 +1,47 @@
+#include "store/metrics.h"
+#include "server/handlers.h"
+
+#define PREFIX "echo_warehouse_export_"
+
+/* A row without a type continues the metric above it. */
+static const struct {
+    const char *name, *figure, *labels, *type, *help;
+} METRICS[] = {
+    {"lag_seconds", "lag", "", "gauge",
+     "Time since exported_through, or since creation before the first success."},
+    {"last_success_timestamp_seconds", "last_success", "", "gauge", "When a run last succeeded."},
+    {"floor_age_seconds", "floor_age", "", "gauge",
+     "Age of the ledger's floor. A long transaction holds it back."},
+    {"runs_total", "runs_done", ",outcome=\"done\"", "counter", "Runs that have ended."},
+    {"runs_total", "runs_failed", ",outcome=\"failed\"", NULL, NULL},
+    {"rows_total", "rows_loaded", "", "counter", "Rows delivered by runs that have ended."},
+    {"rejected_rows", "rejected", "", "gauge", "Rows that are set aside."},
+};
+
+bool show_metrics(Call *call, GError **error)
+{
+    g_autoptr(cJSON) exports = metrics_of_exports(call->app->services->calls, error);
+    if (exports == NULL)
+        return false;
+    GString *out = g_string_new("# HELP " PREFIX "status The export's status.\n# TYPE " PREFIX
+                                "status gauge\n");
+    for (const cJSON *export = exports->child; export != NULL; export = export->next)
+        g_string_append_printf(out, PREFIX "status{export_id=\"%s\",status=\"%s\"} 1\n",
+                               json_text(export, "id"), json_text(export, "status"));
+    for (size_t i = 0; i < G_N_ELEMENTS(METRICS); i++) {
+        const char *name = METRICS[i].name;
+        if (METRICS[i].type != NULL)
+            g_string_append_printf(out, "# HELP " PREFIX "%s %s\n# TYPE " PREFIX "%s %s\n", name,
+                                   METRICS[i].help, name, METRICS[i].type);
+        for (const cJSON *export = exports->child; export != NULL; export = export->next) {
+            const char *value = json_text(export, METRICS[i].figure);
+            if (value != NULL)
+                g_string_append_printf(out, PREFIX "%s{export_id=\"%s\"%s} %s\n", name,
+                                       json_text(export, "id"), METRICS[i].labels, value);
+        }
+    }
+    traffic_write(call->app->traffic, out);
+    call_answer_text(call, 200, g_string_free(out, false));
+    call->content_type = "text/plain; version=0.0.4; charset=utf-8";
+    return true;
+}
