@@ -213,7 +213,7 @@ paths:
               schema: {$ref: "#/components/schemas/Refusal"}
               examples:
                 both:
-                  value: {error: "export_id stands alone: the export has its own source and lists"}
+                  value: {error: "export_id stands alone: the export has its own definition"}
                 job:
                   value: {error: "export_id names a job, whose queries give its columns"}
         "404": {$ref: "#/components/responses/NotFound"}
@@ -300,7 +300,8 @@ paths:
               required: [export_id]
               properties:
                 export_id: {$ref: "#/components/schemas/Id"}
-                from: {$ref: "#/components/schemas/GivenTime", description: Default 30 days back}
+                from: {$ref: "#/components/schemas/GivenTime",
+                       description: "Default 30 days back, or all time if the table was made anew"}
                 to: {$ref: "#/components/schemas/GivenTime", description: Default now}
                 repair: {type: boolean, default: false, description: Also load the missing rows}
             example: {export_id: 3f6c1b0e-8a52-4d7b-9c14-5e2a7d90b1c3, from: "2027-01-01", repair: true}
@@ -310,7 +311,14 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Verdict"}}}
         "400":
           description: The range is bad, the export is a job's, or the server has no Google credentials
-          content: {application/json: {schema: {$ref: "#/components/schemas/Refusal"}}}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Refusal"}
+              examples:
+                range:
+                  value: {error: "from must not be after to, or in the future; got 2999-01-01T00:00:00.000000Z"}
+                job:
+                  value: {error: export_id names a job; only an export of a source can be verified}
         "404": {$ref: "#/components/responses/NotFound"}
         "409": {$ref: "#/components/responses/Running"}
         "502":
@@ -374,7 +382,10 @@ paths:
           content: {text/html: {}, text/css: {}, text/javascript: {}, image/svg+xml: {}}
         "404":
           description: The screen has no such file
-          content: {application/json: {schema: {$ref: "#/components/schemas/Refusal"}}}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Refusal"}
+              example: {error: the screen has no file nope.js}
         4XX: {$ref: "#/components/responses/Refused"}
 
 components:
@@ -514,7 +525,7 @@ components:
     Unavailable:
       description: |
         503: Postgres is away or the server is shutting down, so try again; a change may or may not have been made.
-        500: anything else, with its cause.
+        502: Postgres or Google refused what the call needed, and the message has the cause.
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Refusal"}
@@ -726,7 +737,7 @@ components:
       required: [export_id, from, to, ok, bytes_billed, days, remove_repeats, repair]
       properties:
         export_id: {$ref: "#/components/schemas/Id"}
-        from: {$ref: "#/components/schemas/Time"}
+        from: {$ref: "#/components/schemas/TimeOrNull", description: Null for all time}
         to: {$ref: "#/components/schemas/Time"}
         ok: {type: boolean, description: False if rows are missing or repeated}
         bytes_billed: {$ref: "#/components/schemas/Count"}

@@ -112,6 +112,61 @@ TEST(a_running_export_refuses_a_second_run_and_can_be_cancelled)
     fake_release(rig->fake);
 }
 
+TEST(check_exits_with_3_until_all_is_well)
+{
+    Rig *rig = rig_start(VIA_GOOGLE, NULL);
+    add_sample_events(rig->database, 5);
+    ck_assert_str_eq(member(answer(rig, 3, "check " TARGET), "ok"), "false");
+    ck_assert_str_eq(member(answer(rig, 0, "check " TARGET " --manage-table"), "ok"), "true");
+    assert_count(answer(rig, 0, text("check %s", rig_export(rig, ""))), "rows_waiting", 5);
+}
+
+TEST(a_row_that_was_set_aside_is_listed_and_retried)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    add_sample_events(rig->database, 5);
+    sql(rig->database, "UPDATE web_analytics_events SET revenue = 'NaN' WHERE id = md5('3')::uuid");
+    const char *id = rig_export(rig, "");
+    answer(rig, 0, text("update %s --max-bad-rows 1", id));
+    assert_count(answer(rig, 0, text("run %s", id)), "rejected_rows", 1);
+    ck_assert_str_eq(json_text(answer(rig, 0, text("rejected %s", id))->child, "column"),
+                     "revenue");
+    sql(rig->database, "UPDATE web_analytics_events SET revenue = 1 WHERE revenue = 'NaN'");
+    assert_count(answer(rig, 0, text("retry %s", id)), "loaded_rows", 1);
+    assert_delivered(rig, 5);
+}
+
+TEST(verify_exits_with_3_on_missing_or_repeated_rows)
+{
+    Rig *rig = rig_start(VIA_GOOGLE, NULL);
+    add_sample_events(rig->database, 5);
+    const char *id = rig_export(rig, ""), *verify = text("verify %s", id);
+    run_export(rig->server, id, "done");
+    sql(rig->warehouse, "DELETE FROM " EVENTS " WHERE event_name = 'click'");
+    assert_count(answer(rig, 3, verify), "missing_rows", 1);
+    assert_count(answer(rig, 0, text("%s --from 2020-01-01 --to 2020-02-01T10:00+02:00", verify)),
+                 "source_rows", 0);
+    assert_count(json_get(answer(rig, 0, text("%s --repair", verify)), "repair"), "loaded_rows", 1);
+
+    sql(rig->warehouse, "INSERT INTO " EVENTS " SELECT * FROM " EVENTS " LIMIT 1");
+    assert_contains(typed(rig, verify).err, json_text(answer(rig, 3, verify), "remove_repeats"));
+}
+
+TEST(a_job_is_listed_scheduled_and_run)
+{
+    const char *jobs = scratch_folder();
+    write_file(jobs, "echo/public/one/job.yaml",
+               "- {do: publish, file: a.sql, output_path: a.json}");
+    write_file(jobs, "echo/public/one/a.sql", "SELECT 1 AS one");
+    Rig *rig = rig_start(VIA_STADO, WORDS(text("ECHO_JOBS_DIR=%s", jobs),
+                                          text("ECHO_FILES_DIR=%s", scratch_folder())));
+    ck_assert_str_eq(json_text(json_get(answer(rig, 0, "jobs"), "jobs")->child, "name"),
+                     "echo.public.one");
+    answer(rig, 0, "check --job echo.public.one");
+    const cJSON *export = answer(rig, 0, "create --job echo.public.one --every-hours 1 --by ops");
+    assert_count(answer(rig, 0, text("run %s", json_text(export, "id"))), "files", 1);
+}
+
 TEST(an_id_stays_one_value_in_the_query)
 {
     Rig *rig = rig_start(VIA_STADO, NULL);

@@ -33,8 +33,8 @@ static const cJSON *described_response(Tour *tour, const cJSON *operation, long 
         return json_get(json_get(json_get(openapi(), "components"), "responses"), "Refused");
     const cJSON *responses = json_get(operation, "responses");
     const cJSON *response = json_get(responses, text("%ld", status));
-    /* A range stands only for the statuses that its description names. */
-    if (response == NULL && status != 404 && status != 409 && status != 502)
+    /* Each operation must list these for itself. */
+    if (response == NULL && status != 404 && status != 409)
         response = json_get(responses, text("%ldXX", status / 100));
     ck_assert_msg(response != NULL, "%s does not describe %ld", json_text(operation, "operationId"),
                   status);
@@ -178,7 +178,7 @@ static void visit_mending(Tour *tour, const char *id)
                         "INSERT INTO " EVENTS " SELECT * FROM " EVENTS " LIMIT 1");
     const cJSON *verdict = about(tour, 200, "POST", API "verify", id, ",'repair':true");
     ck_assert(json_get(verdict, "repair") != NULL && json_get(verdict, "days")->child != NULL);
-    about(tour, 400, "POST", API "verify", id, ",'from':'soon'");
+    about(tour, 400, "POST", API "verify", id, ",'from':'2999-01-01'");
     rig->fake->missing_roles = ROLE_JOB_USER;
     about(tour, 502, "POST", API "verify", id, "");
     rig->fake->missing_roles = 0;
@@ -222,6 +222,7 @@ static void visit_jobs(Tour *tour, const char *folder)
     expect(tour, 409, "POST", EXPORTS, JOB);
     about(tour, 400, "PATCH", EXPORTS, id, ",'exclude':['url']");
     about(tour, 400, "GET", API "schema", id, "");
+    about(tour, 400, "POST", API "verify", id, "");
     about(tour, 200, "POST", API "check", id, "");
     assert_count(about(tour, 200, "POST", RUNS, id, ""), "files", 1);
     expect(tour, 200, "GET", EXPORTS, NULL);
