@@ -280,6 +280,12 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Finished"}
         "202": {$ref: "#/components/responses/Accepted"}
+        "400":
+          description: The export is a job's
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Refusal"}
+              example: {error: "export_id names a job, which sets no rows aside"}
         "404": {$ref: "#/components/responses/NotFound"}
         "409": {$ref: "#/components/responses/Running"}
         4XX: {$ref: "#/components/responses/Refused"}
@@ -302,7 +308,7 @@ paths:
                 export_id: {$ref: "#/components/schemas/Id"}
                 from: {$ref: "#/components/schemas/GivenTime",
                        description: "Default 30 days back, or all time if the table was made anew"}
-                to: {$ref: "#/components/schemas/GivenTime", description: Default now}
+                to: {$ref: "#/components/schemas/GivenTime", description: A date means all of that day. Default now}
                 repair: {type: boolean, default: false, description: Also load the missing rows}
             example: {export_id: 3f6c1b0e-8a52-4d7b-9c14-5e2a7d90b1c3, from: "2027-01-01", repair: true}
       responses:

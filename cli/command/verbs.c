@@ -27,7 +27,8 @@ const Flag FLAGS[] = {
     {"--limit", "limit", FLAG_NUMBER, "<reports>", "At most this many reports"},
     {"--before", "before", FLAG_TEXT, "<run-id>", "Only reports older than this one"},
     {"--from", "from", FLAG_TEXT, "<time>", "Where the comparison starts. Default: 30 days back"},
-    {"--to", "to", FLAG_TEXT, "<time>", "Where the comparison ends. Default: now"},
+    {"--to", "to", FLAG_TEXT, "<time>",
+     "Where the comparison ends; a date means all of that day. Default: now"},
     {"--repair", "repair", FLAG_SWITCH, NULL, "Also load the rows that are missing"},
     {0},
 };

@@ -149,7 +149,10 @@ TEST(verify_exits_with_3_on_missing_or_repeated_rows)
     assert_count(json_get(answer(rig, 0, text("%s --repair", verify)), "repair"), "loaded_rows", 1);
 
     sql(rig->warehouse, "INSERT INTO " EVENTS " SELECT * FROM " EVENTS " LIMIT 1");
-    assert_contains(typed(rig, verify).err, json_text(answer(rig, 3, verify), "remove_repeats"));
+    Outcome repeated = typed(rig, verify);
+    g_autoptr(cJSON) verdict = cJSON_Parse(repeated.out);
+    ck_assert_int_eq(repeated.status, 3);
+    assert_contains(repeated.err, json_text(verdict, "remove_repeats"));
 }
 
 TEST(a_job_is_listed_scheduled_and_run)

@@ -223,6 +223,7 @@ static void visit_jobs(Tour *tour, const char *folder)
     about(tour, 400, "PATCH", EXPORTS, id, ",'exclude':['url']");
     about(tour, 400, "GET", API "schema", id, "");
     about(tour, 400, "POST", API "verify", id, "");
+    about(tour, 400, "POST", API "retry", id, "");
     about(tour, 200, "POST", API "check", id, "");
     assert_count(about(tour, 200, "POST", RUNS, id, ""), "files", 1);
     expect(tour, 200, "GET", EXPORTS, NULL);
