@@ -182,9 +182,37 @@ static bool check_lists(const Call *call, const char *source, const cJSON *out, 
            error_is(cause, ERROR_FAILED) || error_pass(error, &cause);
 }
 
+static bool refuse_for_job(const cJSON *in, const char *fields, GError **error)
+{
+    g_auto(GStrv) names = g_strsplit(fields, " ", -1);
+    for (char **name = names; *name != NULL; name++) {
+        if (field_given(in, *name))
+            return error_set(error, ERROR_INVALID,
+                             "%s does not apply to a job: its files say what it does", *name);
+    }
+    return true;
+}
+
+static cJSON *read_job(const Call *call, bool to_store, GError **error)
+{
+    const cJSON *in = call->fields;
+    g_autofree char *name = field_shown(in, "job");
+    g_autoptr(cJSON) out = cJSON_CreateObject();
+    json_set(out, "job", cJSON_CreateString(name));
+    bool sound = refuse_for_job(in,
+                                TARGET_FIELDS " via manage_table start_from " SELECTION_FIELDS
+                                              " max_bad_rows",
+                                error) &&
+                 (!to_store || (job_check(&call->app->services->jobs, name, error) &&
+                                read_hours(in, out, error) && read_creator(in, out, error)));
+    return sound ? g_steal_pointer(&out) : NULL;
+}
+
 static cJSON *read_definition(const Call *call, bool to_store, GError **error)
 {
     const cJSON *in = call->fields;
+    if (field_given(in, "job"))
+        return read_job(call, to_store, error);
     g_autoptr(cJSON) out = cJSON_CreateObject();
     bool sound = read_source(in, out, error) && read_table(in, out, error) &&
                  (!(to_store || field_given(in, "every_hours")) || read_hours(in, out, error)) &&
@@ -230,17 +258,6 @@ cJSON *definition_read_selection(const Call *call, GError **error)
                    read_lists(call, json_text(out, "source"), out, error)
                ? g_steal_pointer(&out)
                : NULL;
-}
-
-static bool refuse_for_job(const cJSON *in, const char *fields, GError **error)
-{
-    g_auto(GStrv) names = g_strsplit(fields, " ", -1);
-    for (char **name = names; *name != NULL; name++) {
-        if (field_given(in, *name))
-            return error_set(error, ERROR_INVALID,
-                             "%s does not apply to a job: its files say what it does", *name);
-    }
-    return true;
 }
 
 cJSON *definition_read_changes(const Call *call, const Export *export, GError **error)

@@ -26,6 +26,9 @@ bool verify_export(Call *call, GError **error);
 /* metrics.c */
 bool show_metrics(Call *call, GError **error);
 
+/* jobs.c */
+bool list_jobs(Call *call, GError **error);
+
 /* schema.c */
 bool show_schema(Call *call, GError **error);
 

@@ -10,7 +10,7 @@
 
 const Route ROUTES[] = {
     {"GET", "/api/warehouse/exports", FOR_READERS, list_exports, ""},
-    {"POST", "/api/warehouse/exports", FOR_INTERNAL, create_export, DEFINITION_FIELDS},
+    {"POST", "/api/warehouse/exports", FOR_INTERNAL, create_export, "job " DEFINITION_FIELDS},
     {"PATCH", "/api/warehouse/exports", FOR_INTERNAL, change_export, "export_id " CHANGE_FIELDS},
     {"DELETE", "/api/warehouse/exports", FOR_INTERNAL, remove_export, "export_id id"},
     {"GET", "/api/warehouse/runs", FOR_READERS, list_runs, "export_id limit before"},
@@ -23,6 +23,7 @@ const Route ROUTES[] = {
     {"GET", "/api/warehouse/rejected", FOR_READERS, list_rejected, "export_id"},
     {"POST", "/api/warehouse/retry", FOR_INTERNAL, retry_rejected, "export_id wait"},
     {"POST", "/api/warehouse/verify", FOR_INTERNAL, verify_export, "export_id from to repair"},
+    {"GET", "/api/warehouse/jobs", FOR_READERS, list_jobs, ""},
     {"GET", "/api/cron/warehouse-export", FOR_CRON, run_due_exports, "wait"},
     {"POST", "/api/cron/warehouse-export", FOR_CRON, run_due_exports, "wait"},
     {"GET", "/metrics", FOR_READERS, show_metrics, NULL},

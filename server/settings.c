@@ -2,7 +2,7 @@
 
 #include "base/http.h"
 
-typedef enum { TEXT, SECRET, PATH, NUMBER, SWITCH, POSTGRES_URL, HTTP_URL } Kind;
+typedef enum { TEXT, SECRET, PATH, NUMBER, SWITCH, POSTGRES_URL, HTTP_URL, ROUTE_URLS } Kind;
 
 typedef struct {
     const char *name;
@@ -52,6 +52,14 @@ static const Setting SETTINGS[] = {
      .meaning = "A webhook, such as Slack's, to tell when an export fails or recovers"},
     {"ECHO_SCHEDULER", SWITCH, AT(scheduler), "off",
      .meaning = "With on, the server runs what is due every minute, without an outside cron"},
+    {"ECHO_JOBS_DIR", TEXT, AT(config.jobs_folder),
+     .meaning = "The folder of jobs, each at <route>/<schema>/<table>/job.yaml"},
+    {"ECHO_ROUTE_<ROUTE>_URL", ROUTE_URLS, AT(config.route_urls),
+     .meaning = "The Postgres that jobs of that route read; route echo reads ECHO_DATABASE_URL"},
+    {"ECHO_TARGET_URL", POSTGRES_URL, AT(config.target_url),
+     .meaning = "The Postgres that jobs write to"},
+    {"ECHO_FILES_DIR", TEXT, AT(config.files_folder),
+     .meaning = "The folder that jobs publish files under"},
 };
 /* clang-format on */
 
@@ -83,12 +91,37 @@ static bool read_switch(const char *name, const char *value, bool *on, GError **
            error_set(error, ERROR_INVALID, "%s must be on or off; got %s", name, value);
 }
 
+/* Stray space, or the CR of a file saved on Windows, is never meant. */
+static char *read_variable(Settings *settings, const char *name)
+{
+    char *given = g_strstrip(g_strdup(g_getenv(name) != NULL ? g_getenv(name) : ""));
+    g_ptr_array_add(settings->texts, given);
+    return given;
+}
+
+static bool read_routes(Settings *settings, GError **error)
+{
+    GHashTable *urls = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    settings->config.route_urls = urls;
+    g_auto(GStrv) names = g_listenv();
+    for (char **name = names; *name != NULL; name++) {
+        char *url = g_pattern_match_simple("ECHO_ROUTE_*_URL", *name)
+                        ? read_variable(settings, *name)
+                        : NULL;
+        if (url == NULL || *url == '\0')
+            continue;
+        if (!pg_check_url(*name, url, error))
+            return false;
+        g_hash_table_insert(urls, g_ascii_strup(*name, -1), url);
+    }
+    return true;
+}
+
 static bool read_setting(Settings *settings, const Setting *setting, GError **error)
 {
-    /* Stray space, or the CR of a file saved on Windows, is never meant. */
-    char *given =
-        g_strstrip(g_strdup(g_getenv(setting->name) != NULL ? g_getenv(setting->name) : ""));
-    g_ptr_array_add(settings->texts, given);
+    if (setting->kind == ROUTE_URLS)
+        return read_routes(settings, error);
+    const char *given = read_variable(settings, setting->name);
     const char *value = *given != '\0' ? given : setting->fallback;
     void *field = (char *)settings + setting->offset;
     if (value == NULL)
@@ -152,6 +185,7 @@ bool settings_read(Settings *settings, bool serving, GError **error)
 
 void settings_clear(Settings *settings)
 {
+    g_clear_pointer(&settings->config.route_urls, g_hash_table_unref);
     g_clear_pointer(&settings->texts, g_ptr_array_unref);
 }
 

@@ -1,29 +1,12 @@
 #include "load/standing.h"
 
-static bool expect_digests(void *context, size_t count, GError **error)
-{
-    Knowledge *knowledge = context;
-    knowledge->recorded = digest_set_new(count, error);
-    return knowledge->recorded != NULL;
-}
-
-static bool add_digests(void *context, Bytes digests, GError **error)
-{
-    bool going = true;
-    for (size_t at = 0; going && at + sizeof(Digest) <= digests.size; at += sizeof(Digest)) {
-        Digest digest;
-        memcpy(&digest, digests.data + at, sizeof digest);
-        going = digest_set_add(((Knowledge *)context)->recorded, digest, error);
-    }
-    return going;
-}
+#include "sink/known.h"
 
 bool knowledge_recall(Knowledge *knowledge, Stream *stream, const Slice *slice, GError **error)
 {
     knowledge_clear(knowledge);
     *knowledge = (Knowledge){stream, .present = slice->present};
-    return stream_read_digests(stream, slice->after, slice->through,
-                               &(DigestReader){expect_digests, add_digests, knowledge}, error);
+    return known_recall(stream, slice->after, slice->through, &knowledge->recorded, error);
 }
 
 void knowledge_clear(Knowledge *knowledge)

@@ -7,8 +7,9 @@
 cJSON *perform(const Services *services, Run *run, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    bool done =
-        stop_check(run->stop, &failure) && table_export_run(&services->loader, run, &failure);
+    bool done = stop_check(run->stop, &failure) &&
+                (run->export->job != NULL ? job_run(&services->jobs, run, &failure)
+                                          : table_export_run(&services->loader, run, &failure));
     run->expected_rows = NOT_COUNTED;
     cJSON *report = run_finish(run, failure, error);
     log_line("run %s of export %s %s after %s rows%s%s", run->id, run->export->id,

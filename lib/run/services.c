@@ -2,6 +2,17 @@
 
 enum { CALL_CONNECTIONS = 3, BOOK_CONNECTIONS = 3, VERIFICATIONS = 2 };
 
+static GHashTable *open_routes(const Config *config, Gate *gate)
+{
+    GHashTable *pools =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)pool_free);
+    GHashTableIter routes;
+    g_hash_table_iter_init(&routes, config->route_urls);
+    for (void *name, *url; g_hash_table_iter_next(&routes, &name, &url);)
+        g_hash_table_insert(pools, name, pool_new(name, url, gate));
+    return pools;
+}
+
 Services *services_new(const Config *config)
 {
     static const char DATABASE[] = "ECHO_DATABASE_URL";
@@ -23,6 +34,8 @@ Services *services_new(const Config *config)
         .hash_key = config->hash_key,
     };
     services->alerter = alerter_new(services->books, config->alert_url);
+    services->jobs = (Jobs){config->jobs_folder, config->target_url, config->files_folder,
+                            open_routes(config, services->copy_gate), &services->loader};
     return services;
 }
 
@@ -31,6 +44,7 @@ void services_free(Services *services)
     if (services == NULL)
         return;
     alerter_free(services->alerter);
+    g_hash_table_unref(services->jobs.routes);
     google_free(services->loader.google);
     stado_free(services->loader.stado);
     pool_free(services->loader.reads);

@@ -1,6 +1,6 @@
 /* What a server's calls and runs share: its settings, turned into pools and clients. */
 #pragma once
-#include "load/delivery.h"
+#include "job/job.h"
 #include "run/alerter.h"
 
 /* Checked already, and borrowed for as long as the services live. Text is NULL if unset. */
@@ -11,6 +11,8 @@ typedef struct {
     GoogleConfig google;
     int64_t load_job_rows;
     const char *hash_key, *alert_url;
+    const char *jobs_folder, *target_url, *files_folder;
+    GHashTable *route_urls; /* by the name of their setting */
 } Config;
 
 typedef struct {
@@ -20,6 +22,7 @@ typedef struct {
     Gate *call_gate, *book_gate, *copy_gate, *verify_gate;
     Loader loader;
     Alerter *alerter;
+    Jobs jobs;
 } Services;
 
 /* Needs a database that is migrated. */

@@ -4,7 +4,7 @@
 
 /* Postgres describes a domain as its base type. It also keeps its locks until the transaction ends,
  * so the types can't change before a COPY that follows. */
-static PGresult *describe(Pg *pg, const char *query, GError **error)
+PGresult *shape_describe(Pg *pg, const char *query, GError **error)
 {
     g_autofree char *sql = g_strdup_printf("SELECT * FROM (%s\n) q LIMIT 0", query);
     return pg_query(pg, SQL(sql, NULL), error);
@@ -81,7 +81,7 @@ static void write_wrapper(Shape *shape)
 
 Shape *shape_of(Pg *pg, const char *query, GError **error)
 {
-    g_autoptr(PGresult) description = describe(pg, query, error);
+    g_autoptr(PGresult) description = shape_describe(pg, query, error);
     if (description == NULL)
         return NULL;
     g_autoptr(Shape) shape = g_new0(Shape, 1);
@@ -127,11 +127,17 @@ static bool unframe(void *context, Bytes message, GError **error)
     return unframer->handle(unframer->context, message, error);
 }
 
+bool copy_tuples(Pg *pg, const char *copy, CopyHandler handle, void *context, CopyTotals *totals,
+                 GError **error)
+{
+    return pg_copy_out(pg, copy, unframe, &(Unframer){handle, context, totals, false}, error);
+}
+
 bool shape_copy(Pg *pg, const Shape *shape, const char *query, CopyHandler handle, void *context,
                 CopyTotals *totals, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autoptr(PGresult) description = describe(pg, query, &cause);
+    g_autoptr(PGresult) description = shape_describe(pg, query, &cause);
     bool column_gone = g_str_equal(pg_sqlstate(pg), "42703");
     if (description == NULL && !column_gone)
         return error_pass(error, &cause);
@@ -144,5 +150,5 @@ bool shape_copy(Pg *pg, const Shape *shape, const char *query, CopyHandler handl
         !pg_execute(pg, "SET LOCAL client_encoding = SQL_ASCII", error))
         return false;
     g_autofree char *copy = g_strconcat(shape->wrapper_start, query, shape->wrapper_end, NULL);
-    return pg_copy_out(pg, copy, unframe, &(Unframer){handle, context, totals, false}, error);
+    return copy_tuples(pg, copy, handle, context, totals, error);
 }

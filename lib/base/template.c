@@ -1,0 +1,93 @@
+#include "base/template.h"
+
+/* The name in the placeholder that starts at `open`, and its `end`; NULL if none starts there.
+ * Anything that starts like a name counts, so that a misspelt one is noticed. */
+static char *name_at(const char *open, const char **end)
+{
+    const char *start = open + 2 + strspn(open + 2, " \t");
+    bool dotted = *start == '.';
+    start += dotted;
+    size_t length = strcspn(start, "{},\"'\n");
+    gunichar first = g_utf8_get_char(start);
+    if (!(g_unichar_isalpha(first) || first == '_') || strncmp(start + length, "}}", 2) != 0)
+        return NULL;
+    *end = start + length + 2;
+    return g_strchomp(g_strndup(start, length));
+}
+
+Template *template_parse(const char *text)
+{
+    Template *template = g_new0(Template, 1);
+    GArray *found = g_array_new(false, false, sizeof(Placeholder));
+    const char *rest = template->text = g_strdup(text);
+    for (const char *at = rest, *end; (at = strstr(at, "{{")) != NULL;) {
+        Placeholder placeholder = {
+            name_at(at, &end), {rest, (size_t)(at - rest)}, (size_t)(at - template->text)};
+        if (placeholder.name == NULL) {
+            at++;
+            continue;
+        }
+        g_array_append_val(found, placeholder);
+        at = rest = end;
+    }
+    template->tail = bytes_of(rest);
+    template->count = found->len;
+    template->at = (Placeholder *)g_array_free(found, false);
+    return template;
+}
+
+void template_free(Template *template)
+{
+    if (template == NULL)
+        return;
+    for (size_t i = 0; i < template->count; i++)
+        g_free(template->at[i].name);
+    g_free(template->at);
+    g_free(template->text);
+    g_free(template);
+}
+
+const Placeholder *template_unknown(const Template *template, const char *const *names)
+{
+    for (size_t i = 0; i < template->count; i++) {
+        if (!g_strv_contains(names, template->at[i].name))
+            return &template->at[i];
+    }
+    return NULL;
+}
+
+bool template_uses(const Template *template, const char *name)
+{
+    for (size_t i = 0; i < template->count; i++) {
+        if (g_str_equal(template->at[i].name, name))
+            return true;
+    }
+    return false;
+}
+
+bool template_fill(const Template *template, Filler fill, void *context, GString *out,
+                   GError **error)
+{
+    for (size_t i = 0; i < template->count; i++) {
+        bytes_append(out, template->at[i].before.data, template->at[i].before.size);
+        if (!fill(context, &template->at[i], out, error))
+            return false;
+    }
+    bytes_append(out, template->tail.data, template->tail.size);
+    return true;
+}
+
+bool fill_from_table(void *table, const Placeholder *placeholder, GString *out, GError **error)
+{
+    const char *value = g_hash_table_lookup(table, placeholder->name);
+    if (value == NULL)
+        return error_set(error, ERROR_FAILED, "{{%s}} has no value", placeholder->name);
+    g_string_append(out, value);
+    return true;
+}
+
+char *template_render(const Template *template, GHashTable *values, GError **error)
+{
+    GString *out = g_string_new(NULL);
+    return g_string_free(out, !template_fill(template, fill_from_table, values, out, error));
+}

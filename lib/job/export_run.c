@@ -1,0 +1,229 @@
+/* Runs do: export, as a query's source and one of three sinks. */
+#include "job/export.h"
+#include "load/pipeline.h"
+#include "sink/upsert.h"
+
+typedef struct {
+    const Action *action;
+    Progress *progress;
+    Run *run;
+    char *sql;       /* still with its {{last_value_ts}} */
+    char *first_sql; /* as it is at the very first run */
+    Select *query;
+    GArray *keys; /* of size_t: the places of pkcols among the query's columns */
+    Stream *stream;
+    Source *source;
+} Exporting;
+
+static void exporting_clear(Exporting *job)
+{
+    source_free(job->source);
+    stream_free(job->stream);
+    g_array_unref(job->keys);
+    select_free(job->query);
+    g_free(job->sql);
+    g_free(job->first_sql);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Exporting, exporting_clear)
+
+static bool timed(const Exporting *job)
+{
+    return job->action->stream_name != NULL;
+}
+
+/* Lays `cols` over the query's columns, and finds the timestamp among them or after them. */
+static bool match_columns(Exporting *job, GError **error)
+{
+    Select *query = job->query;
+    char **cols = action_list(job->action, "cols");
+    const char *ts_col = action_text(job->action, "ts_col");
+    query->kept = cols != NULL ? g_strv_length(cols) : query->count;
+    bool extra = timed(job) && query->count == query->kept + 1;
+    if (query->count != query->kept && !extra)
+        return error_set(
+            error, ERROR_FAILED, "the SELECT has %zu columns and cols has %zu; they must match%s",
+            query->count, query->kept, timed(job) ? ", but for a timestamp after the others" : "");
+    for (size_t i = 0; cols != NULL && i < query->kept; i++) {
+        g_free(query->names[i]);
+        query->names[i] = g_strdup(cols[i]);
+    }
+    if (!timed(job))
+        return true;
+
+    const char *unqualified = strrchr(ts_col, '.') != NULL ? strrchr(ts_col, '.') + 1 : ts_col;
+    g_autofree char *name = g_strstrip(g_strdelimit(g_strdup(unqualified), "\"", ' '));
+    ptrdiff_t stamp = extra ? (ptrdiff_t)query->kept : name_index(query->names, name);
+    if (stamp < 0)
+        return error_set(error, ERROR_FAILED,
+                         "ts_col %s must be in %s, or be one more column of the SELECT after "
+                         "those of cols",
+                         ts_col, cols != NULL ? "cols" : "the SELECT");
+    return select_set_stamp(query, (size_t)stamp, ts_col, error);
+}
+
+static bool prepare(Exporting *job, GError **error)
+{
+    const Action *action = job->action;
+    Progress *progress = job->progress;
+    if (action_text(action, "ts_col") != NULL)
+        progress_set(progress, "source_column_ts", action_text(action, "ts_col"));
+    if (timed(job))
+        progress_set(progress, LAST_VALUE, LAST_VALUE_PLACEHOLDER);
+    const SqlText *sql = action_sql(action, action_text(action, "file"));
+    job->sql = template_render(sql->template, progress->variables, error);
+    Pool *pool = job->sql != NULL ? progress_source(progress, error) : NULL;
+    if (pool == NULL)
+        return false;
+    job->first_sql = changes_first_sql(job->sql);
+    job->query = select_describe(pool, job->first_sql, job->run->stop, error);
+    return job->query != NULL && match_columns(job, error);
+}
+
+static Source *open_changes(Exporting *job, Stream *stream, Instant saved, GError **error)
+{
+    ChangesPlan plan = {
+        .query = job->query,
+        .sql = job->sql,
+        .limit = sql_text_limit(action_sql(job->action, action_text(job->action, "file"))),
+        .keys = job->keys,
+        .stream = stream,
+        .saved = saved,
+        .late = job->progress->jobs->loader->late,
+    };
+    Source *source = changes_open(&plan, error);
+    if (source != NULL)
+        progress_set(job->progress, LAST_VALUE, changes_first_value(source));
+    return source;
+}
+
+/* Into a table. Its last timestamp is not the stream's floor, which could never be taken back. */
+
+static bool save(Exporting *job, Instant last, GError **error)
+{
+    stream_remember(job->stream, "saved", cJSON_CreateString(digits(last).text));
+    return stream_save(job->stream, error);
+}
+
+static Instant recall_saved(Stream *stream)
+{
+    g_autoptr(cJSON) saved = stream_recall(stream, "saved");
+    return saved != NULL ? g_ascii_strtoll(saved->valuestring, NULL, 10) : INSTANT_MIN;
+}
+
+static bool save_batch(void *context, Instant newest, GError **error)
+{
+    Exporting *job = context;
+    /* The next batch may hold more rows of that time. */
+    return save(job, changes_safe_value(job->source, newest - 1), error);
+}
+
+static bool upsert_changes(Exporting *job, Sink *sink, GError **error)
+{
+    job->stream = stream_open(job->run, job->action->stream_name, error);
+    if (job->stream == NULL)
+        return false;
+    Instant saved = recall_saved(job->stream);
+    job->source = open_changes(job, job->stream, saved, error);
+    if (job->source == NULL)
+        return false;
+    if (pipeline_run(&(Load){job->run, job->source, sink, .committed = save_batch, .context = job},
+                     error))
+        return save(job, changes_safe_value(job->source, INSTANT_MAX), error);
+    /* Without order, what the batches saved vouches for nothing. */
+    if (changes_were_unordered(job->source))
+        save(job, saved, NULL);
+    return false;
+}
+
+static bool to_table(Exporting *job, GError **error)
+{
+    const Action *action = job->action;
+    Pg *target = progress_target(job->progress, error);
+    g_autoptr(TargetTable) table =
+        target != NULL ? target_table_find(target, action->job->schema, action->job->table,
+                                           action_list(action, "cols"), error)
+                       : NULL;
+    if (table == NULL || !target_table_check_key(table, action_list(action, "pkcols"), error) ||
+        !select_convert(job->query, table->types, job->run->stop, error))
+        return false;
+    g_autoptr(Sink) sink = upsert_sink_new(table, job->query->form == FORM_BINARY);
+    if (timed(job))
+        return upsert_changes(job, sink, error);
+    job->source = select_source_new(job->query, (char *[]){job->sql, NULL});
+    return pipeline_run(&(Load){job->run, .source = job->source, .sink = sink}, error);
+}
+
+/* Into a file. */
+
+static bool to_file(Exporting *job, GError **error)
+{
+    Dat *dat = dat_new(job->run, error);
+    if (dat == NULL)
+        return false;
+    g_ptr_array_add(job->progress->dats, dat);
+    if (timed(job)) {
+        Stream *stream = dat_open_stream(dat, job->action->stream_name, error);
+        job->source = stream != NULL ? open_changes(job, stream, stream->floor, error) : NULL;
+        if (job->source == NULL)
+            return false;
+        dat_remember_after(dat, changes_settled(job->source));
+    } else {
+        job->source = select_source_new(job->query, (char *[]){job->sql, NULL});
+    }
+    Run uncounted = {.stop = job->run->stop}; /* the file counts the rows that it keeps */
+    if (!pipeline_run(&(Load){&uncounted, .source = job->source, .sink = dat_sink(dat)}, error))
+        return false;
+    return dat_close(dat, timed(job) ? changes_safe_value(job->source, INSTANT_MAX) : INSTANT_MIN,
+                     error);
+}
+
+/* Into BigQuery. */
+
+static Source *open_versions(void *context, Stream *stream, GError **error)
+{
+    Exporting *job = context;
+    return select_open(job->query, job->first_sql, job->run->stop, error)
+               ? open_changes(job, stream, stream->floor, error)
+               : NULL;
+}
+
+static bool to_bigquery(Exporting *job, GError **error)
+{
+    const Action *action = job->action;
+    const Select *query = job->query;
+    for (char **key = action_list(action, "pkcols"); *key != NULL; key++) {
+        size_t index = (size_t)name_index(query->names, *key);
+        if (index >= query->kept)
+            return error_set(error, ERROR_FAILED, "pkcols has %s, which the SELECT lacks", *key);
+        g_array_append_val(job->keys, index);
+    }
+    Delivery delivery = {
+        .loader = job->progress->jobs->loader,
+        .run = job->run,
+        .stream_name = action->stream_name,
+        .destination = {.name = {action_text(action, "project_id"),
+                                 action_text(action, "dataset_id"),
+                                 action_text(action, "table_id")},
+                        .label = action->job->name,
+                        .versioned = true,
+                        .manage_table = action_flag(action, "manage_table"),
+                        .time_column =
+                            query->stamp < query->kept ? query->names[query->stamp] : NULL},
+        .open_source = open_versions,
+        .context = job,
+    };
+    return deliver(&delivery, error);
+}
+
+bool export_run(const Action *action, Progress *progress, GError **error)
+{
+    g_auto(Exporting) job = {action, progress, progress->run,
+                             .keys = g_array_new(false, false, sizeof(size_t))};
+    bool (*move)(Exporting *, GError **) = action_is(action, "to", "direct") ? to_table : to_file;
+    if (action_is(action, "to", "bigquery"))
+        move = to_bigquery;
+    if (prepare(&job, error) && move(&job, error))
+        return true;
+    g_prefix_error(error, "%s: ", action_text(action, "file"));
+    return false;
+}

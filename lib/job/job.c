@@ -1,0 +1,90 @@
+#include "job/action.h"
+
+static Job *load_sound(const Jobs *jobs, const char *name, GError **error)
+{
+    g_autoptr(Job) job = job_load(jobs, name, error);
+    if (job == NULL || job->fault.cause == NULL)
+        return g_steal_pointer(&job);
+    error_set(error, ERROR_INVALID, "job %s has a fault: %s, line %d: %s", name, job->fault.file,
+              job->fault.line, job->fault.cause);
+    return NULL;
+}
+
+bool job_check(const Jobs *jobs, const char *name, GError **error)
+{
+    g_autoptr(Job) job = load_sound(jobs, name, error);
+    return job != NULL;
+}
+
+void progress_set(Progress *progress, const char *name, const char *value)
+{
+    g_hash_table_insert(progress->variables, g_strdup(name), g_strdup(value));
+}
+
+char *progress_render(const Progress *progress, const char *text, GError **error)
+{
+    g_autoptr(Template) template = template_parse(text);
+    return template_render(template, progress->variables, error);
+}
+
+Pool *progress_source(const Progress *progress, GError **error)
+{
+    const char *route = progress->job->route;
+    if (g_ascii_strcasecmp(route, "echo") == 0)
+        return progress->jobs->loader->reads;
+    g_autofree char *word = g_ascii_strup(route, -1);
+    g_autofree char *setting =
+        g_strdup_printf("ECHO_ROUTE_%s_URL", g_strcanon(word, G_CSET_A_2_Z G_CSET_DIGITS, '_'));
+    Pool *pool = g_hash_table_lookup(progress->jobs->routes, setting);
+    if (pool == NULL)
+        error_set(error, ERROR_FAILED, "route %s has no database; set %s", route, setting);
+    return pool;
+}
+
+Pg *progress_target(Progress *progress, GError **error)
+{
+    const char *url = progress->jobs->target_url;
+    /* It may have been closed for idling while another action ran. */
+    if (progress->target != NULL && !pg_reset(progress->target))
+        g_clear_pointer(&progress->target, pg_close);
+    if (url == NULL)
+        error_set(error, ERROR_FAILED, "there is no target database; set ECHO_TARGET_URL");
+    else if (progress->target == NULL)
+        progress->target = pg_connect("ECHO_TARGET_URL", url, progress->run->stop, error);
+    return progress->target;
+}
+
+static bool run_actions(Progress *progress, GError **error)
+{
+    const GPtrArray *actions = progress->job->actions;
+    for (guint i = 0; i < actions->len; i++) {
+        const Action *action = actions->pdata[i];
+        if (!stop_check(progress->run->stop, error) ||
+            !action->type->run(action, progress, error)) {
+            g_prefix_error(error, "action %u (%s, line %d): ", i + 1, action->type->name,
+                           action->line);
+            return false;
+        }
+    }
+    for (guint i = 0; i < progress->dats->len; i++) {
+        if (!dat_settle(progress->dats->pdata[i], error))
+            return false;
+    }
+    return true;
+}
+
+bool job_run(const Jobs *jobs, Run *run, GError **error)
+{
+    g_autoptr(Job) job = load_sound(jobs, run->export->job, error);
+    if (job == NULL)
+        return false;
+    g_autoptr(GHashTable) variables =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GPtrArray) dats = g_ptr_array_new_with_free_func((GDestroyNotify)dat_free);
+    Progress progress = {jobs, job, run, variables, .dats = dats};
+    progress_set(&progress, "target_schema", job->schema);
+    progress_set(&progress, "target_table", job->table);
+    bool done = run_actions(&progress, error);
+    pg_close(progress.target);
+    return done;
+}

@@ -1,0 +1,45 @@
+/* do: runsql runs files of SQL in the target, each as one transaction unless it says otherwise. */
+#include "job/action.h"
+
+static bool check(Action *action)
+{
+    bool timed = false;
+    for (const Action *earlier = action; (earlier = action_before(earlier)) != NULL;)
+        timed |= action_is(earlier, "changedetection", "ts");
+    const char *const names[] = {TARGET_NAMES, timed ? "source_column_ts" : NULL, LAST_VALUE, NULL};
+    if (!action_require(action, "file", "the file or files of SQL to run"))
+        return false;
+    for (char **file = action_list(action, "file"); *file != NULL; file++) {
+        if (!action_read_sql(action, "file", *file, SQL_SCRIPT, names))
+            return false;
+    }
+    return true;
+}
+
+/* The two times are equal only in the first statement of a transaction. */
+static bool check_ended(Pg *target, GError **error)
+{
+    g_autoptr(PGresult) first = pg_script(target, "SELECT now() = statement_timestamp()", error);
+    return first != NULL &&
+           (g_str_equal(PQgetvalue(first, 0, 0), "t") ||
+            error_set(error, ERROR_FAILED, "a BEGIN has no COMMIT, so its work was rolled back"));
+}
+
+static bool run(const Action *action, Progress *progress, GError **error)
+{
+    for (char **file = action_list(action, "file"); *file != NULL; file++) {
+        g_autofree char *script =
+            template_render(action_sql(action, *file)->template, progress->variables, error);
+        Pg *target = script != NULL ? progress_target(progress, error) : NULL;
+        if (target == NULL || !stop_check(progress->run->stop, error) ||
+            !pg_execute(target, script, error) || !check_ended(target, error)) {
+            g_prefix_error(error, "%s: ", *file);
+            return false;
+        }
+    }
+    return true;
+}
+
+static const Key KEYS[] = {{"file", KEY_LIST}, {0}};
+
+const ActionType RUNSQL_ACTION = {"runsql", NULL, KEYS, check, run};

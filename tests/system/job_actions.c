@@ -1,0 +1,181 @@
+/* to: file with import and runsql, to: bigquery, and the list of jobs. */
+#include "tests/support/jobs.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#define JOBS "/api/warehouse/jobs"
+#define TO_FILE " - do: export\n   file: input.sql\n"
+#define TIMED "   changedetection: ts\n   ts_col: at\n"
+#define CHANGES "SELECT * FROM things WHERE at > '{{last_value_ts}}' ORDER BY at"
+
+static JobRig *start(Via via)
+{
+    JobRig *jobs = job_rig_start(via, NULL);
+    sql(jobs->source, "CREATE TABLE things (id int, name text, at timestamptz)");
+    sql(jobs->target, "CREATE TABLE mart.items (id int, name text, at timestamptz)");
+    return jobs;
+}
+
+static const char *items(const JobRig *jobs)
+{
+    return sql(jobs->target,
+               "SELECT string_agg(id || ':' || name, ' ' ORDER BY id) FROM mart.items");
+}
+
+static const char *const FILE_SAMPLES[] = {TO_FILE "   to: file\n", TO_FILE};
+
+TEST_EACH(the_file_samples_feed_an_import, FILE_SAMPLES)
+{
+    JobRig *jobs = start(VIA_STADO);
+    sql(jobs->source, "INSERT INTO things VALUES (1, E'a\\n\\\\.\\n\\tż'), (2, '')");
+    put_job(jobs, FILE_SAMPLES[_i], "TABLE things");
+    ck_assert_int_eq(job_done(jobs), 2);
+    put_job(jobs, text("%s - do: import\n   replace: true\n", FILE_SAMPLES[_i]), "TABLE things");
+    job_done(jobs);
+    ck_assert_int_eq(job_done(jobs), 2);
+    ck_assert_str_eq(items(jobs), "1:a\n\\.\n\tż 2:");
+    sql(jobs->source, "DELETE FROM things");
+    ck_assert_int_eq(job_done(jobs), 0);
+    ck_assert_str_eq(items(jobs), "");
+}
+
+TEST(an_import_is_all_or_nothing_and_a_failure_stops_the_job)
+{
+    JobRig *jobs = start(VIA_STADO);
+    sql(jobs->target, "INSERT INTO mart.items VALUES (0, 'old');"
+                      "ALTER TABLE mart.items ADD CONSTRAINT picky CHECK (id < 50000)");
+    put_job(jobs,
+            TO_FILE " - {do: import, cols: [name, id], replace: yes}\n"
+                    " - {do: runsql, file: after.sql}",
+            "SELECT 'new', generate_series(1, 50000)");
+    put_job_file(jobs, JOB, "after.sql", "DELETE FROM mart.items");
+    const char *error = job_failed(jobs);
+    assert_contains(error, "action 2 (import, line 3)");
+    assert_contains(error, "picky");
+    ck_assert_str_eq(items(jobs), "0:old");
+}
+
+TEST(runsql_merges_a_staging_table)
+{
+    JobRig *jobs = start(VIA_STADO);
+    put_job(jobs,
+            "- {do: runsql, file: stage.sql}\n"
+            "- {do: export, file: [input.sql, unused.sql], cols: [name, id]}\n"
+            "- {do: import, table: '{{target_table}}_stage'}\n"
+            "- {do: runsql, file: [merge.sql, tidy.sql]}\n",
+            "SELECT 'a', 1");
+    put_job_file(jobs, JOB, "stage.sql", "CREATE TABLE mart.items_stage (LIKE mart.items);");
+    put_job_file(
+        jobs, JOB, "merge.sql",
+        "\xef\xbb\xbf-- it's {{nothing}}\r\nDO $$ BEGIN INSERT INTO {{ target_schema }}."
+        "{{target_table}} TABLE mart.items_stage; END $$;\r\nDROP TABLE mart.items_stage;");
+    put_job_file(jobs, JOB, "tidy.sql", "VACUUM mart.items;");
+    job_done(jobs);
+    ck_assert_str_eq(items(jobs), "1:a");
+    put_job_file(jobs, JOB, "tidy.sql", "BEGIN; DELETE FROM mart.items;");
+    assert_contains(job_failed(jobs), "action 4 (runsql, line 4): tidy.sql: a BEGIN has no COMMIT");
+    ck_assert_str_eq(items(jobs), "1:a 1:a");
+}
+
+TEST(a_files_timestamp_is_saved_only_when_the_whole_job_succeeds)
+{
+    JobRig *jobs = start(VIA_STADO);
+    sql(jobs->source, "INSERT INTO things VALUES (1, 'a', '2025-01-01'), (2, 'b', now())");
+    put_job(jobs, TO_FILE TIMED " - {do: import, table: missing}", CHANGES);
+    assert_contains(job_failed(jobs), "no table mart.missing");
+    put_job(jobs, TO_FILE TIMED " - do: import", CHANGES);
+    ck_assert_int_eq(job_done(jobs), 2);
+
+    /* Row 2 is read again, in case of one like row 3, and left out of the file. */
+    sql(jobs->source, "INSERT INTO things VALUES (3, 'late', now() - interval '5 min')");
+    put_job_file(jobs, JOB, "first.sql", "SELECT 1");
+    put_job(jobs, " - {do: runsql, file: first.sql}\n" TO_FILE TIMED " - do: import", CHANGES);
+    ck_assert_int_eq(job_done(jobs), 1);
+    ck_assert_int_eq(job_done(jobs), 0);
+    ck_assert_str_eq(items(jobs), "1:a 2:b 3:late");
+}
+
+TEST(a_killed_job_leaves_no_file)
+{
+    JobRig *jobs = start(VIA_STADO);
+    put_job(jobs, TO_FILE " - {do: runsql, file: wait.sql}", "SELECT 1");
+    put_job_file(jobs, JOB, "wait.sql", "SELECT pg_sleep(600)");
+    start_export(jobs->rig->server, schedule_job(jobs, JOB));
+    wait_until(sql_number(jobs->target,
+                          "SELECT count(*) FROM pg_stat_activity"
+                          " WHERE datname = current_database() AND wait_event = 'PgSleep'") == 1,
+               30);
+    server_end(jobs->rig->server, SIGKILL);
+    ck_assert_str_eq(files_under(jobs->temporary), "");
+}
+
+static const Via ROUTES[] = {VIA_STADO, VIA_GOOGLE};
+
+TEST_EACH(bigquery_gets_each_version_once, ROUTES)
+{
+    JobRig *jobs = start(ROUTES[_i]);
+    rig_table(jobs->rig, EVENTS_TABLE,
+              "[{'name':'id','type':'INT64'},{'name':'name','type':'STRING'},"
+              "{'name':'at','type':'TIMESTAMP'}]");
+    put_job(jobs,
+            TO_FILE TIMED "   to: bigquery\n   pkcols: [id]\n   project_id: acme-data\n"
+                          "   dataset_id: echo\n   table_id: events\n",
+            CHANGES " LIMIT 5");
+    sql(jobs->source, "INSERT INTO things SELECT i, 'old', timestamptz '2025-01-01' + i / 3 *"
+                      " interval '1 s' FROM generate_series(1, 20) i");
+    ck_assert_int_eq(job_done(jobs), 20);
+    sql(jobs->source, "UPDATE things SET name = 'new', at = now() WHERE id <= 2");
+    ck_assert_int_eq(job_done(jobs), 2);
+    sql(jobs->source, "INSERT INTO things VALUES (21, 'late', now() - interval '5 min')");
+    ck_assert_int_eq(job_done(jobs), 1);
+    ck_assert_int_eq(job_done(jobs), 0);
+    ck_assert_str_eq(sql(jobs->rig->warehouse, "SELECT count(*), count(DISTINCT (id, at)) FROM %s",
+                         rig_relation(jobs->rig, EVENTS_TABLE)),
+                     "23|23");
+}
+
+TEST(jobs_are_listed_with_their_faults_and_read_when_used)
+{
+    JobRig *jobs = start(VIA_STADO);
+    const Server *server = jobs->rig->server;
+    ck_assert_str_eq(printed(call(server, 200, "GET", JOBS, NULL)), "{\"jobs\":[]}");
+    put_job(jobs, TO_FILE " - do: import", "TABLE things");
+    put_job_file(jobs, "echo.a.b", "job.yaml", TO_FILE);
+    put_job_file(jobs, "echo.a.b", "input.sql", "SELECT\n{{tabel}}");
+    const cJSON *listed = json_get(call_as(server, READ_BEARER, "GET", JOBS, NULL).json, "jobs");
+    const cJSON *fault = json_get(listed->child, "fault");
+    ck_assert_str_eq(json_text(fault, "file"), "echo/a/b/input.sql");
+    assert_count(fault, "line", 2);
+    assert_contains(json_text(fault, "cause"), "unknown placeholder {{tabel}}");
+    ck_assert_str_eq(printed(listed->child->next),
+                     "{\"name\":\"" JOB "\",\"actions\":[\"export\",\"import\"],\"fault\":null}");
+    job_done(jobs);
+    put_job(jobs, TO_FILE "   too: direct", "TABLE things");
+    assert_contains(job_failed(jobs), "shop/mart/items/job.yaml, line 3: unknown key too");
+}
+
+TEST(scheduling_checks_the_job)
+{
+    JobRig *jobs = start(VIA_STADO);
+    put_job(jobs, TO_FILE, "SELECT 1");
+    put_job_file(jobs, "echo.a.b", "job.yaml", "- do: nothing");
+    const char *id = schedule_job(jobs, JOB);
+    const struct {
+        const char *fields;
+        long status;
+        const char *words;
+    } refusals[] = {
+        {"'job':'" JOB "'", 409, id},
+        {"'job':'echo.a.b'", 400, "line 1: do must be one of"},
+        {"'job':'echo.a.c'", 400, "does not exist"},
+        {"'job':'../../x'", 400, "route.schema.table"},
+        {"'job':'shop/mart/items'", 400, "route.schema.table"},
+        {"'job':'" JOB "','table_id':'t'", 400, "table_id does not apply to a job"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(refusals); i++) {
+        const char *body = text("{%s,'every_hours':1,'created_by':'ops'}", refusals[i].fields);
+        const cJSON *answer = call(jobs->rig->server, refusals[i].status, "POST", EXPORTS, body);
+        assert_contains(json_text(answer, "error"), refusals[i].words);
+    }
+}
