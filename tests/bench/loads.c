@@ -1,0 +1,51 @@
+/* First loads of the sample events. */
+#include "tests/bench/measure.h"
+
+TEST(first_load)
+{
+    Database *database = sample_database(MILLION);
+    double copy = time_bare_copy(database);
+    print_figure("Bare binary COPY of 1,000,000 sample events", copy, "s");
+    Cost stado = time_first_load(database, "stado", 0, MILLION);
+    print_at_most("First load through Stado", stado.seconds / copy, "x COPY", 0.8);
+    print_at_most("  peak memory", stado.megabytes, "MB", 64);
+    Cost job = time_first_load(database, "google", 0, MILLION);
+    print_at_most("First load by load job, gzip included", job.seconds / copy, "x COPY", 1.2);
+    print_at_most("  peak memory", job.megabytes, "MB", 128);
+}
+
+TEST(peers)
+{
+    Database *database = sample_database(MILLION);
+    double copy = time_bare_copy(database);
+    double json = time_command(
+        database,
+        "psql -X $URL -c 'COPY (SELECT row_to_json(e) FROM web_analytics_events e) TO STDOUT' >/dev/null");
+    print_figure("Peer: COPY of row_to_json, sent nowhere", json / copy, "x COPY");
+    g_autofree char *duckdb = g_find_program_in_path("duckdb");
+    if (duckdb == NULL)
+        return;
+    double piped = time_command(
+        database,
+        "psql -X $URL -c 'COPY web_analytics_events TO STDOUT (FORMAT csv, HEADER)' | duckdb -c \""
+        "SET autoinstall_known_extensions = false;"
+        "COPY (FROM read_csv('/dev/stdin', all_varchar = true)) TO '/dev/stdout' (FORMAT json)\" >/dev/null");
+    print_figure("Peer: psql piped into DuckDB writing JSON, sent nowhere", piped / copy, "x COPY");
+}
+
+TEST(slow_receiver)
+{
+    Cost cost = time_first_load(sample_database(MILLION), "stado", 200 * MILLISECOND, MILLION);
+    print_at_least("First load through Stado, 200 ms a request", MILLION / cost.seconds, "rows/s",
+                   150000);
+    print_at_most("  peak memory", cost.megabytes, "MB", 64);
+}
+
+TEST(ten_million)
+{
+    Cost large = time_first_load(sample_database(10 * MILLION), "stado", 0, 10 * MILLION);
+    Cost small = time_first_load(sample_database(MILLION), "stado", 0, MILLION);
+    print_at_most("First load of 10,000,000 rows: time a row", large.seconds / 10 / small.seconds,
+                  "x 1M", 1.15);
+    print_at_most("  peak memory", large.megabytes / small.megabytes, "x 1M", 1.15);
+}
