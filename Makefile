@@ -43,7 +43,7 @@ $(BUILD)/obj/%.o: %.c Makefile
 	@echo cc $<
 	@$(COMPILE)
 
-$(BUILD)/obj/%.o: $(BUILD)/embedded/%.c
+$(BUILD)/obj/%_files.o: $(BUILD)/embedded/%_files.c
 	@mkdir -p $(@D)
 	@echo cc $<
 	@$(COMPILE)
@@ -52,7 +52,7 @@ $(BUILD)/embedded/migration_files.c: $(sort $(wildcard migrations/*.sql))
 $(BUILD)/embedded/web_files.c: $(sort $(wildcard server/web/*))
 $(BUILD)/embedded/%.c: scripts/embed
 	@mkdir -p $(@D)
-	scripts/embed $* $(filter-out $<,$^) >$@
+	@scripts/embed $* $(filter-out $<,$^) >$@
 
 clean:
 	rm -rf build

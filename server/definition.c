@@ -227,6 +227,12 @@ static cJSON *read_definition(const Call *call, bool to_store, GError **error)
 
 cJSON *definition_read(const Call *call, GError **error)
 {
+    const cJSON *columns = json_get(call->fields, "columns");
+    if (cJSON_IsArray(columns) && columns->child == NULL) {
+        error_set(error, ERROR_INVALID,
+                  "columns is empty: name the ones to send, or leave it out to send all");
+        return NULL;
+    }
     return read_definition(call, true, error);
 }
 

@@ -1,23 +1,23 @@
 #include "server/listener.h"
 
 #include "base/log.h"
+#include "server/crowd.h"
 #include "server/routes.h"
+#include "server/socket.h"
 
-#include <errno.h>
 #include <microhttpd.h>
-#include <netdb.h>
-#include <unistd.h>
 
 enum {
     LARGEST_BODY = 1 << 20,
     MOST_DISCARDED = 64 << 20,
-    MOST_CONNECTIONS = 512,
+    DISPLACED_ROOM = 256, /* for connections that are being closed */
     IDLE_SECONDS = 30
 };
 
 struct Listener {
     const App *app;
     struct MHD_Daemon *daemon;
+    Crowd *crowd;
     atomic_bool refusing;
     atomic_uint calls;
 };
@@ -30,6 +30,27 @@ typedef struct {
     GString *body, *allowed;
     size_t received;
 } Request;
+
+static void track_connection(void *context, struct MHD_Connection *connection, void **guest,
+                             enum MHD_ConnectionNotificationCode change)
+{
+    Crowd *crowd = ((Listener *)context)->crowd;
+    if (change == MHD_CONNECTION_NOTIFY_STARTED)
+        *guest = crowd_enter(
+            crowd,
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+    else
+        crowd_leave(crowd, *guest);
+}
+
+/* NULL unless the request has shown a valid bearer. */
+static Guest *known_guest(struct MHD_Connection *connection, const Request *request)
+{
+    bool known = request->admitted && request->call.route->access != FOR_ANYONE;
+    return known ? MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
+                       ->socket_context
+                 : NULL;
+}
 
 static void *begin_request(void *context, const char *uri,
                            struct MHD_Connection *connection G_GNUC_UNUSED)
@@ -108,6 +129,8 @@ static bool admit(Listener *listener, struct MHD_Connection *connection, const c
         routes_admit(&request->call, method,
                      MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization"),
                      request->allowed);
+    if (known_guest(connection, request) != NULL)
+        crowd_trust(listener->crowd, known_guest(connection, request));
     if (listener->refusing)
         refuse(request, 503, "the server is shutting down");
     if (request->has_nul)
@@ -131,14 +154,21 @@ static enum MHD_Result add_argument(void *query, enum MHD_ValueKind kind G_GNUC_
     return *(cJSON **)query != NULL ? MHD_YES : MHD_NO;
 }
 
-static void serve(struct MHD_Connection *connection, Request *request)
+static void serve(Crowd *crowd, struct MHD_Connection *connection, Request *request)
 {
-    cJSON *query = cJSON_CreateObject();
+    Guest *guest = known_guest(connection, request);
+    g_autoptr(cJSON) query = cJSON_CreateObject();
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_argument, &query);
     if (query == NULL)
         refuse(request, 400, "the query holds invalid UTF-8");
+    else if (guest != NULL && !crowd_start_work(crowd, guest))
+        refuse(request, 503,
+               "the server has 256 calls under way; try again, or call with wait false");
     else
-        routes_serve(&request->call, query, (Bytes){request->body->str, request->body->len});
+        routes_serve(&request->call, g_steal_pointer(&query),
+                     (Bytes){request->body->str, request->body->len});
+    if (guest != NULL)
+        crowd_trust(crowd, guest);
 }
 
 static enum MHD_Result handle(void *context, struct MHD_Connection *connection, const char *path,
@@ -161,58 +191,28 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
         return request->received > MOST_DISCARDED ? MHD_NO : MHD_YES;
     }
     if (request->admitted)
-        serve(connection, request);
+        serve(((Listener *)context)->crowd, connection, request);
     return respond(connection, request);
-}
-
-static int open_socket(const char *address, GError **error)
-{
-    g_autofree char *host = g_strdup(address);
-    char *port = strrchr(host, ':');
-    if (port == NULL || port == host ||
-        !g_ascii_string_to_unsigned(port + 1, 10, 1, 65535, NULL, NULL)) {
-        error_set(error, ERROR_INVALID,
-                  "ECHO_LISTEN must be host:port, such as 127.0.0.1:8080; got %s", address);
-        return -1;
-    }
-    *port++ = '\0';
-    struct addrinfo wanted = {.ai_socktype = SOCK_STREAM}, *found;
-    int status = getaddrinfo(g_strstrip(g_strdelimit(host, "[]", ' ')), port, &wanted, &found);
-    if (status != 0) {
-        error_set(error, ERROR_INVALID, "ECHO_LISTEN: cannot find %s: %s", host,
-                  gai_strerror(status));
-        return -1;
-    }
-    int descriptor = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
-        on = 1;
-    if (descriptor < 0 || setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
-        bind(descriptor, found->ai_addr, found->ai_addrlen) != 0 ||
-        listen(descriptor, SOMAXCONN) != 0) {
-        error_set(error, ERROR_FAILED, "ECHO_LISTEN: cannot listen on %s: %s", address,
-                  g_strerror(errno));
-        if (descriptor >= 0)
-            close(descriptor);
-        descriptor = -1;
-    }
-    freeaddrinfo(found);
-    return descriptor;
 }
 
 Listener *listener_start(const App *app, GError **error)
 {
-    int descriptor = open_socket(app->settings->listen, error);
+    int descriptor = socket_listen(app->settings->listen, error);
     if (descriptor < 0)
         return NULL;
     g_autofree Listener *listener = g_new0(Listener, 1);
     listener->app = app;
+    listener->crowd = crowd_new();
     listener->daemon = MHD_start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_INTERNAL_POLLING_THREAD | MHD_USE_POLL |
             MHD_USE_ITC,
         0, NULL, NULL, handle, listener, MHD_OPTION_LISTEN_SOCKET, descriptor,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)(MOST_CONNECTIONS + DISPLACED_ROOM),
+        MHD_OPTION_NOTIFY_CONNECTION, track_connection, listener, MHD_OPTION_CONNECTION_TIMEOUT,
         (unsigned)IDLE_SECONDS, MHD_OPTION_URI_LOG_CALLBACK, begin_request, listener,
         MHD_OPTION_NOTIFY_COMPLETED, end_request, listener, MHD_OPTION_END);
     if (listener->daemon == NULL) {
+        crowd_free(listener->crowd);
         error_set(error, ERROR_FAILED, "cannot start the HTTP server");
         return NULL;
     }
@@ -232,5 +232,6 @@ void listener_free(Listener *listener)
     for (int64_t end = uptime() + 2 * SECOND; listener->calls > 0 && uptime() < end;)
         g_usleep(10 * MILLISECOND);
     MHD_stop_daemon(listener->daemon);
+    crowd_free(listener->crowd);
     g_free(listener);
 }

@@ -121,16 +121,21 @@ cJSON *exports_update(Pool *pool, const char *id, const cJSON *changes, GError *
     if (!store_check_id(id, error))
         return NULL;
     g_autofree char *text = json_print(changes);
-    g_autoptr(PGresult) result = store_query(
-        pool,
-        SQL("WITH e AS (UPDATE warehouse_exports e"
-            "  SET (" CHANGEABLE ") = (SELECT " CHANGEABLE " FROM jsonb_populate_record(e, $2)),"
-            "  rescheduled_at = CASE WHEN $2 ?| '{paused,every_hours}' THEN now()"
-            "   ELSE rescheduled_at END"
-            "  WHERE id = $1 RETURNING *)"
-            "SELECT " EXPORT_JSON " FROM e" WITH_NEWEST_RUN,
-            id, text),
-        error);
+    const Statement steps[] = {
+        *SQL("UPDATE warehouse_exports e"
+             " SET (" CHANGEABLE ") = (SELECT " CHANGEABLE " FROM jsonb_populate_record(e, $2))"
+             " WHERE id = $1",
+             id, text),
+        /* A change that makes it due does not mean that the cron is late. */
+        *SQL("UPDATE warehouse_exports SET rescheduled_at = now()"
+             " WHERE $2::jsonb ?| '{paused,every_hours}' AND id ="
+             "  (SELECT e.id FROM warehouse_exports e" WITH_NEWEST_RUN "WHERE e.id = $1 AND " IS_DUE
+             ")",
+             id, text),
+        *SQL("SELECT " EXPORT_JSON " FROM warehouse_exports e" WITH_NEWEST_RUN "WHERE e.id = $1",
+             id),
+    };
+    g_autoptr(PGresult) result = store_batch(pool, steps, G_N_ELEMENTS(steps), error);
     return store_found(result, id, error) ? store_json(result, 0, 0) : NULL;
 }
 

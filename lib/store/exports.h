@@ -43,7 +43,7 @@ Instant export_reads_after(const Export *export, Instant floor);
 #define EXPORT_STATUS                                                                              \
     "CASE WHEN r.outcome = 'running' THEN 'running' WHEN e.paused THEN 'paused'"                   \
     " WHEN e.failing THEN 'failing'"                                                               \
-    " WHEN " NEXT_DUE_AT " + " OVERDUE_AFTER " < now() THEN 'overdue'"                             \
+    " WHEN greatest(" NEXT_DUE_AT ", e.rescheduled_at) + " OVERDUE_AFTER " < now() THEN 'overdue'" \
     " WHEN r.id IS NULL THEN 'new' ELSE 'ok' END"
 
 /* The export `e` in the API's form, as json. It needs WITH_NEWEST_RUN. */

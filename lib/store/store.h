@@ -26,17 +26,19 @@
 #define REPORT_WITHOUT_QUOTES \
     "(" REPORT_JSON "::jsonb || jsonb_build_object('error', r.error_summary))"
 
-/* Joins each warehouse_exports row `e` to its newest report `r`, if it has one. */
-#define WITH_NEWEST_RUN                                                       \
-    " LEFT JOIN LATERAL (SELECT * FROM warehouse_runs WHERE export_id = e.id" \
-    " ORDER BY started_at DESC, id DESC LIMIT 1) r ON true "
+/* Joins each warehouse_exports row `e` to its newest report `r` and its newest load `l`. */
+#define WITH_NEWEST_RUN                                                               \
+    " LEFT JOIN LATERAL (SELECT * FROM warehouse_runs WHERE export_id = e.id"         \
+    "  ORDER BY started_at DESC, id DESC LIMIT 1) r ON true"                          \
+    " LEFT JOIN LATERAL (SELECT started_at - queued AS called_at FROM warehouse_runs" \
+    "  WHERE export_id = e.id AND kind = 'load' ORDER BY started_at DESC LIMIT 1) l ON true "
 
-/* When `e` is next due, given `r`. In whole minutes, or an hourly call that comes a second early
- * would miss an hourly export. */
-#define NEXT_DUE_AT                                                 \
-    "coalesce(date_trunc('minute', r.started_at - r.queued, 'UTC')" \
-    " + e.every_hours * interval '1 hour', e.created_at)"
-#define IS_DUE "(NOT e.paused AND (r.id IS NULL OR " NEXT_DUE_AT " <= clock_timestamp()))"
+/* When `e` is next due. In whole minutes, or an hourly call that comes a second early would miss an
+ * hourly export. */
+#define NEXT_DUE_AT                                                                          \
+    "coalesce(date_trunc('minute', l.called_at, 'UTC') + e.every_hours * interval '1 hour'," \
+    " e.created_at)"
+#define IS_DUE "(NOT e.paused AND (l.called_at IS NULL OR " NEXT_DUE_AT " <= clock_timestamp()))"
 
 /* Runs the statements as one durable transaction, in one round trip and in bounded time, whatever
  * the role's defaults. Each sees what others committed before it. Returns the last one's result. */
