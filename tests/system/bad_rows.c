@@ -35,8 +35,8 @@ static const cJSON *retry(Rig *rig, const char *id)
     return report;
 }
 
-#define assert_counts(report, source, loaded, aside)                                      \
-    ck_assert_str_eq(text("%s %s %s", member(report, "source_rows"),                      \
+#define assert_counts(report, source, loaded, aside)                                       \
+    ck_assert_str_eq(text("%s %s %s", member(report, "source_rows"),                       \
                           member(report, "loaded_rows"), member(report, "rejected_rows")), \
                      #source " " #loaded " " #aside)
 
@@ -114,7 +114,8 @@ TEST(each_row_set_aside_is_listed_with_its_cause)
 }
 
 /* Under the floor, and above it. */
-static const char *const ALLOWANCES[] = {"ECHO_LATE_ROW_SECONDS=600", "ECHO_LATE_ROW_SECONDS=86400"};
+static const char *const ALLOWANCES[] = {"ECHO_LATE_ROW_SECONDS=600",
+                                         "ECHO_LATE_ROW_SECONDS=86400"};
 
 TEST_EACH(a_retry_delivers_mended_rows_once, ALLOWANCES)
 {
