@@ -18,7 +18,8 @@ test:
 suites: programs $(SUITES)
 run-suites: $(ONLY:%=run-suite/%)
 run-suite/%:
-	@G_SLICE=always-malloc ECHO_TEST_BUILD=$(abspath $(BUILD)) $(BUILD)/tests/$*
+	@G_SLICE=always-malloc TSAN_OPTIONS=suppressions=tests/support/tsan.supp \
+	    ECHO_TEST_BUILD=$(abspath $(BUILD)) $(BUILD)/tests/$*
 
 $(TEST_LIBRARY): $(call objects,tests/support/*.c tests/fakes/*.c)
 	@rm -f $@ && $(AR) rcs $@ $^

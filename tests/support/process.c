@@ -28,8 +28,8 @@ char **test_environment(const char *const *settings)
         NULL,
         WORDS(text("PATH=%s", g_getenv("PATH")), "G_SLICE=always-malloc", "G_DEBUG=fatal-warnings",
               "ASAN_OPTIONS=exitcode=99", "UBSAN_OPTIONS=exitcode=99:print_stacktrace=1",
-              "TSAN_OPTIONS=exitcode=99:halt_on_error=1", "ECHO_BIGQUERY_URL=http://127.0.0.1:1",
-              "ECHO_STORAGE_URL=http://127.0.0.1:1"));
+              "TSAN_OPTIONS=exitcode=99:halt_on_error=1:suppressions=tests/support/tsan.supp",
+              "ECHO_BIGQUERY_URL=http://127.0.0.1:1", "ECHO_STORAGE_URL=http://127.0.0.1:1"));
     return until_test_ends(apply(environment, settings), (GDestroyNotify)g_strfreev);
 }
 
