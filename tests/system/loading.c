@@ -196,8 +196,8 @@ TEST(infinite_times_are_replaced_and_counted)
     run_loading(rig->server, id, 0);
     assert_contains(sql(rig->warehouse, "SELECT _json FROM " EVENTS),
                     "\"9999-12-31T23:59:59.999999Z\"");
-    assert_warns(report, "infinite");
-    assert_warns(report, "4");
+    assert_warns(report, "Infinite dates or times");
+    assert_warns(report, ": 4.");
 }
 
 TEST(a_stalled_export_holds_up_no_other_and_no_call)

@@ -1,6 +1,7 @@
 /* The ledger's rules, on its real tables. Row n has the id "n" and the time n / 2. */
 #include "load/ledger.h"
 
+#include "load/standing.h"
 #include "store/migrate.h"
 #include "tests/support/database.h"
 #include "tests/support/suite.h"
@@ -27,7 +28,7 @@ static Books books_new(void)
     Gate *gate = until_test_ends(gate_new(1), (GDestroyNotify)gate_free);
     Pool *pool = until_test_ends(pool_new("the test's", books.database->url, gate),
                                  (GDestroyNotify)pool_free);
-    ck_assert(migrate(pool, NULL));
+    ck_assert(migrate(books.database->url, NULL));
     Claim claim = {.export_id =
                        sql(books.database,
                            "INSERT INTO warehouse_exports (source, every_hours, created_by)"
@@ -51,12 +52,13 @@ static void read_slice(const Books *books, int number, Instant horizon, const bo
                    .through = (number + 1) * SLICE_TIME - 1,
                    .horizon = horizon};
     Account *account = ledger_open_account(books->ledger);
-    ck_assert(ledger_recall(books->ledger, account, &slice, NULL));
+    g_auto(Knowledge) knowledge = {0};
+    ck_assert(knowledge_recall(&knowledge, books->stream, &slice, NULL));
     for (int i = 2 * number * SLICE_TIME; i / 2 <= slice.through; i++) {
         Row row = row_numbered(i);
-        bool known = false;
-        ck_assert(ledger_knows(books->ledger, account, &row, &known, NULL));
-        if (known || (hidden != NULL && hidden[i]))
+        bool wanted = false;
+        ck_assert(row_is_wanted(&knowledge, &row, &wanted, NULL));
+        if (!wanted || (hidden != NULL && hidden[i]))
             continue;
         Page *page = until_test_ends(page_new(0), (GDestroyNotify)page_free);
         page_end_row(page, &row);
