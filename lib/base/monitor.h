@@ -13,9 +13,9 @@ typedef struct {
 #define MONITOR_INIT ((Monitor){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER})
 
 /* Holds the monitor to the end of the enclosing block. */
-#define HOLD(monitor) Held G_PASTE(held_, __LINE__) HELD_TO_END = monitor_enter(monitor)
+#define HOLD(monitor) HeldMonitor G_PASTE(held_, __LINE__) HELD_TO_END = monitor_enter(monitor)
 #define HELD_TO_END __attribute__((cleanup(monitor_leave), unused))
-typedef Monitor *Held;
+typedef Monitor *HeldMonitor;
 
 Monitor *monitor_enter(Monitor *monitor);
 void monitor_leave(Monitor **monitor);
