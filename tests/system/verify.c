@@ -1,0 +1,297 @@
+/* Verify and repair, and the three bad days: a bad row, a lost table, an auditor. */
+#include "tests/support/scenes.h"
+
+#define VERIFY "/api/warehouse/verify"
+#define DAYS_AGO(days) \
+    "date_trunc('day', now(), 'UTC') - interval '" #days " days' + i * interval '1 s'"
+
+static const char *const ROUTES[] = {"'via':'stado'", "'via':'google'"};
+
+static const cJSON *verify(const Rig *rig, const char *id, const char *more)
+{
+    return call(rig->server, 200, "POST", VERIFY, text("{'export_id':'%s'%s}", id, more));
+}
+
+static void assert_clean(const cJSON *findings, int64_t rows)
+{
+    ck_assert_msg(json_flag(findings, "ok") && json_get(findings, "days")->child == NULL, "%s",
+                  printed(findings));
+    assert_count(findings, "source_rows", rows);
+    assert_count(findings, "warehouse_rows", rows);
+}
+
+static void assert_repairs(const Rig *rig, const char *id, const char *more, int64_t rows)
+{
+    const cJSON *findings = verify(rig, id, text(",'repair':true%s", more));
+    const cJSON *report = json_get(findings, "repair");
+    ck_assert_msg(g_strcmp0(json_text(report, "outcome"), "done") == 0, "%s", printed(findings));
+    ck_assert_str_eq(json_text(report, "kind"), "repair");
+    assert_count(report, "loaded_rows", rows);
+    assert_count(findings, "missing_rows", 0);
+}
+
+static const char *day_ago(Rig *rig, int days)
+{
+    return sql(rig->database,
+               "SELECT to_char(now() AT TIME ZONE 'UTC' - interval '%d days', 'YYYY-MM-DD')", days);
+}
+
+static void lose_rows(Rig *rig, const char *condition, int rows)
+{
+    sql(rig->warehouse,
+        "DELETE FROM " EVENTS " WHERE id IN (SELECT id FROM " EVENTS " WHERE %s LIMIT %d)",
+        condition, rows);
+}
+
+TEST_EACH(an_auditor_sees_agreement_and_no_id_moves, ROUTES)
+{
+    Rig *rig = rig_start(VIA_BOTH, NULL);
+    add_events(rig->database, 50, DAYS_AGO(3));
+    add_events(rig->database, 20, DAYS_AGO(40));
+    add_events(rig->database, 5, "now()");
+    const char *id = rig_export(rig, ROUTES[_i]);
+    run_loading(rig->server, id, 75);
+    const cJSON *findings = verify(rig, id, "");
+    assert_clean(findings, 55);
+    ck_assert_int_eq(fake_calls(rig->fake, "jobs.query"), 1);
+    ck_assert_int_gt(json_integer(findings, "bytes_billed", 0), 0);
+    ck_assert_str_eq(member(findings, "repair"), "null");
+    assert_clean(verify(rig, id, ",'from':'2000-01-01'"), 75);
+    assert_clean(verify(rig, id, text(",'from':'%s','to':'%s'", day_ago(rig, 3), day_ago(rig, 3))),
+                 50);
+}
+
+TEST_EACH(each_kind_of_difference_is_named_with_its_day, ROUTES)
+{
+    Rig *rig = rig_start(VIA_BOTH, NULL);
+    add_events(rig->database, 30, DAYS_AGO(4));
+    add_events(rig->database, 30, DAYS_AGO(3));
+    add_events(rig->database, 30, DAYS_AGO(2));
+    const char *id = rig_export(rig, ROUTES[_i]);
+    run_loading(rig->server, id, 90);
+    lose_rows(rig, text("received_at < '%s 00:00Z'", day_ago(rig, 3)), 3);
+    sql(rig->warehouse,
+        "INSERT INTO " EVENTS " SELECT * FROM " EVENTS " ORDER BY received_at DESC LIMIT 2");
+    sql(rig->database,
+        "DELETE FROM web_analytics_events WHERE id = (SELECT id FROM web_analytics_events"
+        " ORDER BY received_at OFFSET 40 LIMIT 1)");
+    add_events(rig->database, 7, "now()");
+
+    const cJSON *findings = verify(rig, id, "");
+    ck_assert(!json_flag(findings, "ok"));
+    assert_count(findings, "waiting_rows", 7);
+    const cJSON *days = json_get(findings, "days");
+    ck_assert_int_eq(cJSON_GetArraySize(days), 3);
+    static const struct {
+        const char *figure;
+        int rows;
+    } EXPECTED[] = {{"missing_rows", 3}, {"no_longer_at_source_rows", 1}, {"repeated_rows", 2}};
+    for (int i = 0; i < 3; i++) {
+        ck_assert_str_eq(json_text(cJSON_GetArrayItem(days, i), "day"), day_ago(rig, 4 - i));
+        assert_count(cJSON_GetArrayItem(days, i), EXPECTED[i].figure, EXPECTED[i].rows);
+        assert_count(findings, EXPECTED[i].figure, EXPECTED[i].rows);
+    }
+    assert_contains(json_text(findings, "remove_repeats"), "MERGE `" EVENTS_TABLE "`");
+    assert_contains(json_text(findings, "remove_repeats"), day_ago(rig, 2));
+
+    /* Only the missing rows go, and nothing is deleted. */
+    assert_repairs(rig, id, "", 3);
+    ck_assert_int_eq(rows_stored(rig), 92);
+    run_loading(rig->server, id, 7);
+}
+
+TEST(a_swap_that_keeps_the_counts_shows_in_the_checksum)
+{
+    Rig *rig = rig_start(VIA_GOOGLE, NULL);
+    add_events(rig->database, 10, DAYS_AGO(2));
+    const char *id = rig_export(rig, "");
+    run_loading(rig->server, id, 10);
+    sql(rig->warehouse,
+        "UPDATE " EVENTS " SET id = 'other' WHERE id = (SELECT min(id) FROM " EVENTS ")");
+    const cJSON *findings = verify(rig, id, "");
+    assert_count(findings, "missing_rows", 1);
+    assert_count(findings, "no_longer_at_source_rows", 1);
+}
+
+TEST_EACH(rows_that_no_run_would_send_are_repaired, ROUTES)
+{
+    Rig *rig = rig_start(VIA_BOTH, NULL);
+    add_events(rig->database, 10, DAYS_AGO(9));
+    add_events(rig->database, 10, DAYS_AGO(2));
+    add_events(rig->database, 4, "now()");
+    const char *id = rig_export(rig, text("%s,'start_from':'%s'", ROUTES[_i], day_ago(rig, 5)));
+    run_loading(rig->server, id, 14);
+    assert_clean(verify(rig, id, ""), 14);
+
+    add_events(rig->database, 3, DAYS_AGO(1));                    /* stamped far too early */
+    lose_rows(rig, "received_at > now() - interval '1 hour'", 2); /* above the floor */
+    run_loading(rig->server, id, 0);
+    const char *through = member(listed_export(rig->server, id), "exported_through");
+    assert_repairs(rig, id, "", 5);
+    assert_repairs(rig, id, ",'from':'2000-01-01'", 10); /* before start_from */
+    ck_assert_str_eq(member(listed_export(rig->server, id), "exported_through"), through);
+    run_loading(rig->server, id, 0);
+    assert_delivered(rig, 27);
+}
+
+TEST_TIMES(a_lost_table_is_refilled_with_all_its_history, 2)
+{
+    bool managed = _i == 1;
+    Rig *rig = rig_start(VIA_GOOGLE, NULL);
+    add_events(rig->database, 20, DAYS_AGO(400));
+    add_events(rig->database, 20, "now()");
+    const char *id = rig_export(rig, managed ? "'manage_table':true" : "");
+    run_loading(rig->server, id, 40);
+    fake_table_drop(rig->fake->tables, EVENTS_TABLE);
+    assert_error(run_export(rig->server, id, "failed"), "--repair");
+    assert_count(verify(rig, id, ""), "missing_rows", 40);
+    if (!managed) {
+        assert_error(json_get(verify(rig, id, ",'repair':true"), "repair"), "bq mk");
+        fit_table(rig, id);
+        assert_error(run_export(rig->server, id, "failed"), "made anew");
+    }
+    assert_repairs(rig, id, "", 40);
+    add_events(rig->database, 1, "now()");
+    run_loading(rig->server, id, 1);
+    assert_delivered(rig, 41);
+    assert_clean(verify(rig, id, ",'from':'2000-01-01'"), 41);
+}
+
+TEST(a_repair_that_fails_midway_resumes_and_until_then_runs_still_fail)
+{
+    Rig *rig = rig_start(VIA_GOOGLE, WORDS("ECHO_LOAD_JOB_ROWS=25"));
+    add_events(rig->database, 100, DAYS_AGO(2));
+    const char *id = rig_export(rig, "'manage_table':true");
+    run_loading(rig->server, id, 100);
+    fake_table_drop(rig->fake->tables, EVENTS_TABLE);
+    fake_inject(rig->fake, .call = "upload.last", .skip = 1, .serve = true, .status = 403,
+                .reason = "quotaExceeded");
+    assert_error(json_get(verify(rig, id, ",'repair':true"), "repair"), "quotaExceeded");
+    fake_mend(rig->fake);
+    ck_assert_int_eq(rows_stored(rig), 50);
+    assert_error(run_export(rig->server, id, "failed"), "made anew");
+    assert_repairs(rig, id, "", 50);
+    run_export(rig->server, id, "done");
+    assert_delivered(rig, 100);
+}
+
+TEST_EACH(a_bad_row_is_set_aside_and_retried, ROUTES)
+{
+    Rig *rig = rig_start(VIA_BOTH, NULL);
+    add_events(rig->database, 30, DAYS_AGO(2));
+    const char *id = rig_export(rig, ROUTES[_i]);
+    const char *bad =
+        sql(rig->database,
+            "UPDATE web_analytics_events SET revenue = 'NaN' WHERE id = (SELECT id"
+            " FROM web_analytics_events ORDER BY received_at OFFSET 7 LIMIT 1) RETURNING id");
+    const cJSON *failed = run_export(rig->server, id, "failed");
+    assert_error(failed, bad);
+    assert_error(failed, "max_bad_rows");
+    change_export(rig->server, id, "'max_bad_rows':1");
+    assert_count(run_export(rig->server, id, "done"), "rejected_rows", 1);
+
+    const cJSON *findings = verify(rig, id, ",'repair':true");
+    ck_assert(json_flag(findings, "ok"));
+    assert_count(findings, "set_aside_rows", 1);
+    assert_count(json_get(findings, "repair"), "source_rows", 0);
+    sql(rig->database, "UPDATE web_analytics_events SET revenue = 1 WHERE id = '%s'", bad);
+    assert_count(
+        call(rig->server, 200, "POST", "/api/warehouse/retry", text("{'export_id':'%s'}", id)),
+        "loaded_rows", 1);
+    assert_clean(verify(rig, id, ""), 30);
+    assert_delivered(rig, 30);
+}
+
+/* Only the stand-in knows of this limit, so the row is found from its position in the job's data.
+ */
+TEST(a_row_that_only_a_load_job_refuses_is_named_and_set_aside)
+{
+    Rig *rig = rig_start(VIA_GOOGLE, NULL);
+    sql(rig->database, "ALTER TABLE web_analytics_events ADD code text");
+    add_events(rig->database, 300, DAYS_AGO(2));
+    rig_table(rig, EVENTS_TABLE, "[{'name':'code','type':'STRING','maxLength':'3'}]");
+    const char *id = create_export(rig->server, "'manage_table':true");
+    const char *bad =
+        sql(rig->database,
+            "UPDATE web_analytics_events SET code = 'long' WHERE id = (SELECT id"
+            " FROM web_analytics_events ORDER BY received_at OFFSET 99 LIMIT 1) RETURNING id");
+    assert_error(run_export(rig->server, id, "failed"), bad);
+    change_export(rig->server, id, "'max_bad_rows':5");
+    const cJSON *report = run_export(rig->server, id, "done");
+    assert_count(report, "source_rows", 300);
+    assert_count(report, "loaded_rows", 299);
+    const cJSON *rejected =
+        call(rig->server, 200, "GET", text("/api/warehouse/rejected?export_id=%s", id), NULL)
+            ->child;
+    ck_assert_str_eq(json_text(rejected, "id"), bad);
+    ck_assert_str_eq(json_text(rejected, "column"), "code");
+
+    const char *retry = text("{'export_id':'%s'}", id);
+    assert_count(call(rig->server, 200, "POST", "/api/warehouse/retry", retry), "rejected_rows", 1);
+    sql(rig->database, "UPDATE web_analytics_events SET code = 'ok' WHERE id = '%s'", bad);
+    assert_count(call(rig->server, 200, "POST", "/api/warehouse/retry", retry), "loaded_rows", 1);
+    assert_count(listed_export(rig->server, id), "rejected_rows", 0);
+    assert_delivered(rig, 300);
+}
+
+static const char *const KEYS[][2] = {
+    {"i::bigint", "timestamptz"}, {"'żółw \"' || i", "timestamp"}, {"i", "date"}};
+
+TEST_EACH(any_kind_of_id_and_time_agrees, KEYS)
+{
+    Database *database = database_new();
+    sql(database,
+        "CREATE TABLE web_analytics_events AS SELECT %s AS id, CASE i WHEN 1 THEN '-infinity'"
+        " ELSE now() - interval '3 days' - i * interval '5 hours' END::%s AS received_at"
+        " FROM generate_series(1, 40) i; ALTER DATABASE %s SET TimeZone = 'Asia/Kathmandu'",
+        KEYS[_i][0], KEYS[_i][1], database->name);
+    Rig *rig = rig_on(database);
+    rig_serve(rig, VIA_GOOGLE, NULL);
+    const char *id = rig_export(rig, "");
+    run_loading(rig->server, id, 40);
+    assert_clean(verify(rig, id, ""), 39);
+    ck_assert_int_eq(fake_calls(rig->fake, "jobs.query"), 1);
+    lose_rows(rig, "received_at > '2000-01-01'", 5);
+    assert_repairs(rig, id, "", 5);
+    ck_assert_int_eq(rows_stored(rig), 40);
+}
+
+TEST(a_database_restored_from_a_backup_shows_its_repeats)
+{
+    Rig *rig = rig_start(VIA_GOOGLE, NULL);
+    add_events(rig->database, 10, DAYS_AGO(2));
+    const char *id = rig_export(rig, "");
+    run_loading(rig->server, id, 10);
+    add_events(rig->database, 5, "now()");
+    run_loading(rig->server, id, 5);
+    sql(rig->database, "DELETE FROM warehouse_ledger"); /* as it was before that run */
+    run_loading(rig->server, id, 5);
+    const cJSON *findings = verify(rig, id, "");
+    assert_count(findings, "repeated_rows", 5);
+    assert_contains(json_text(findings, "remove_repeats"), "PARTITION BY id");
+    /* The stand-in has no MERGE, so this does what the statement says. */
+    sql(rig->warehouse,
+        "DELETE FROM " EVENTS " WHERE ctid NOT IN (SELECT min(ctid) FROM " EVENTS " GROUP BY id)");
+    assert_clean(verify(rig, id, ""), 15);
+}
+
+TEST(verify_says_why_it_cannot_answer)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    add_events(rig->database, 2000, AN_HOUR_AGO);
+    const char *id = rig_export(rig, ""), *body = text("{'export_id':'%s'}", id);
+    assert_error(call(rig->server, 400, "POST", VERIFY, body), "GOOGLE_APPLICATION_CREDENTIALS");
+    rig_serve(rig, VIA_BOTH, NULL);
+    assert_error(
+        call(rig->server, 400, "POST", VERIFY, text("{'export_id':'%s','from':'01/02/2026'}", id)),
+        "year first");
+    assert_error(call(rig->server, 400, "POST", VERIFY,
+                      text("{'export_id':'%s','from':'2026-02-01','to':'2026-01-01'}", id)),
+                 "from must not be after to");
+    rig->fake->missing_roles = ROLE_JOB_USER;
+    assert_error(call(rig->server, 502, "POST", VERIFY, body), "roles/bigquery.jobUser");
+    rig->fake->missing_roles = 0;
+    start_stalled(rig, id);
+    assert_error(call(rig->server, 409, "POST", VERIFY, body), "already running");
+    let_go(rig);
+}
