@@ -37,9 +37,7 @@ void client_clear(Client *client)
 
 static void append_query(GString *url, const cJSON *fields)
 {
-    const cJSON *field;
-    cJSON_ArrayForEach(field, fields)
-    {
+    for (const cJSON *field = cJSON_GetArrayItem(fields, 0); field != NULL; field = field->next) {
         g_autofree char *printed = json_print(field);
         g_string_append_printf(url, "%c%s=", field == fields->child ? '?' : '&', field->string);
         g_string_append_uri_escaped(url, cJSON_IsString(field) ? field->valuestring : printed, NULL,

@@ -22,12 +22,12 @@ typedef enum { NO_SUBJECT, AN_EXPORT, A_SOURCE_OR_EXPORT, AN_EXPORT_OR_FLAGS } S
 typedef struct {
     const char *name, *method, *path;
     Subject subject;
+    bool clears_lists; /* whether a list may be empty */
+    bool starts_run;   /* whether there is progress to show */
     const char *meaning;
     const char *flags, *needs; /* between spaces; each may be NULL */
     const char *needs_for_job; /* in place of `needs`, when --job is given */
     const char *fields;        /* optional: JSON that every call starts from */
-    bool clears_lists;         /* whether a list may be empty */
-    bool starts_run;           /* whether there is progress to show */
     /* Optional: false if the answer is bad news, which it may explain on standard error. */
     bool (*judge)(const cJSON *answer);
 } Verb;

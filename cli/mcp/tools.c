@@ -76,12 +76,9 @@ cJSON *tools_list(void)
 static bool check_names(const Tool *tool, const cJSON *arguments, GError **error)
 {
     g_autoptr(cJSON) schema = cJSON_Parse(tool->input);
-    const cJSON *argument;
-    cJSON_ArrayForEach(argument, arguments)
-    {
-        if (json_get(json_get(schema, "properties"), argument->string) == NULL)
-            return error_set(error, ERROR_INVALID, "%s does not take %s", tool->name,
-                             argument->string);
+    for (const cJSON *each = cJSON_GetArrayItem(arguments, 0); each != NULL; each = each->next) {
+        if (json_get(json_get(schema, "properties"), each->string) == NULL)
+            return error_set(error, ERROR_INVALID, "%s does not take %s", tool->name, each->string);
     }
     return true;
 }

@@ -74,8 +74,7 @@ const cJSON *openapi_follow(const cJSON *node)
 
 const cJSON *openapi_path(const char *path)
 {
-    EACH(item, json_get(openapi(), "paths"))
-    {
+    foreach (item, json_get(openapi(), "paths")) {
         size_t stem = strcspn(item->string, "{");
         if (strncmp(path, item->string, stem) == 0 &&
             (item->string[stem] == '{' || strcspn(path, "?") == stem))
@@ -92,18 +91,17 @@ const cJSON *openapi_body_schema(const cJSON *operation)
 
 static void merge(cJSON *into, const cJSON *schema)
 {
-    EACH(keyword, schema)
-    {
+    foreach (keyword, schema) {
         cJSON *present = json_get(into, keyword->string);
         if (g_str_equal(keyword->string, "$ref")) {
             merge(into, openapi_follow(schema));
         } else if (g_str_equal(keyword->string, "allOf")) {
-            EACH(part, keyword)
-            merge(into, part);
+            foreach (part, keyword)
+                merge(into, part);
         } else if (present != NULL &&
                    g_strv_contains(WORDS("required", "properties"), keyword->string)) {
-            EACH(item, keyword)
-            cJSON_AddItemToArray(present, cJSON_Duplicate(item, true)); /* its key stays */
+            foreach (item, keyword)
+                cJSON_AddItemToArray(present, cJSON_Duplicate(item, true)); /* its key stays */
         } else {
             json_set(into, keyword->string, cJSON_Duplicate(keyword, true));
         }
@@ -119,8 +117,7 @@ const cJSON *openapi_flatten(const cJSON *schema)
 
 static bool lists(const cJSON *list, const cJSON *value)
 {
-    EACH(item, list)
-    {
+    foreach (item, list) {
         if (cJSON_Compare(item, value, true))
             return true;
     }
@@ -179,13 +176,11 @@ static bool satisfies(const cJSON *value, const cJSON *keyword)
 static const char *fault_within(const cJSON *schema, const cJSON *value)
 {
     bool is_object = cJSON_IsObject(value);
-    EACH(name, is_object ? json_get(schema, "required") : NULL)
-    {
+    foreach (name, is_object ? json_get(schema, "required") : NULL) {
         if (cJSON_GetObjectItemCaseSensitive(value, name->valuestring) == NULL)
             return text("%s is missing", name->valuestring);
     }
-    EACH(part, value)
-    {
+    foreach (part, value) {
         const char *name = is_object ? part->string : "an item";
         const cJSON *rule =
             is_object ? json_get(json_get(schema, "properties"), name) : json_get(schema, "items");
@@ -200,8 +195,7 @@ static const char *fault_of_choice(const cJSON *choices, const cJSON *value)
 {
     const char *faults = "it must fit exactly one choice";
     int fitting = 0;
-    EACH(choice, choices)
-    {
+    foreach (choice, choices) {
         const char *fault = openapi_fault(choice, value);
         fitting += fault == NULL;
         faults = fault != NULL ? text("%s (%s)", faults, fault) : faults;
@@ -212,8 +206,7 @@ static const char *fault_of_choice(const cJSON *choices, const cJSON *value)
 const char *openapi_fault(const cJSON *schema, const cJSON *value)
 {
     schema = openapi_flatten(schema);
-    EACH(keyword, schema)
-    {
+    foreach (keyword, schema) {
         if (!satisfies(value, keyword))
             return text("%.200s breaks %s %s", openapi_text(value), keyword->string,
                         openapi_text(keyword));

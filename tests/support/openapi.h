@@ -2,10 +2,10 @@
 #pragma once
 #include "base/json.h"
 
-/* Each `child` of an object or array, which may be NULL. */
-#define EACH(child_, parent)                                                              \
-    for (const cJSON *child_ = (parent) != NULL ? (parent)->child : NULL; child_ != NULL; \
-         child_ = child_->next)
+/* Each child of an object or array, which may be NULL. */
+#define foreach(each, parent)                                                             \
+    for (const cJSON *(each) = (parent) != NULL ? (parent)->child : NULL; (each) != NULL; \
+         (each) = (each)->next)
 
 const cJSON *openapi(void);
 /* As printed(), which a suite that links the server can't have: their names clash. */

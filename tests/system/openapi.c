@@ -21,8 +21,7 @@ static const char *sorted(const char *list)
 static const char *query_names(const cJSON *holder)
 {
     const char *names = "";
-    EACH(listed, json_get(holder, "parameters"))
-    {
+    foreach (listed, json_get(holder, "parameters")) {
         const cJSON *parameter = openapi_follow(listed);
         if (g_str_equal(json_text(parameter, "in"), "query"))
             names = text("%s %s", names, json_text(parameter, "name"));
@@ -34,8 +33,8 @@ static const char *documented_fields(const cJSON *path, const cJSON *operation)
 {
     const char *names = text("%s%s", query_names(path), query_names(operation));
     const cJSON *schema = openapi_flatten(openapi_body_schema(operation));
-    EACH(property, json_get(schema, "properties"))
-    names = text("%s %s", names, property->string);
+    foreach (property, json_get(schema, "properties"))
+        names = text("%s %s", names, property->string);
     return sorted(names);
 }
 
@@ -62,10 +61,9 @@ TEST(each_route_is_described_with_its_fields_and_callers)
         routes++;
     }
     int described = 0;
-    EACH(path, json_get(openapi(), "paths"))
-    {
-        EACH(operation, path)
-        described += json_get(operation, "responses") != NULL;
+    foreach (path, json_get(openapi(), "paths")) {
+        foreach (operation, path)
+            described += json_get(operation, "responses") != NULL;
     }
     ck_assert_int_eq(described, routes);
 }
@@ -88,11 +86,11 @@ static int check_examples(const cJSON *node)
     const cJSON *schema = json_get(node, "schema");
     int count = check_example(schema, json_get(node, "example"));
     openapi_follow(node);
-    EACH(example, json_get(node, "examples"))
-    count += schema != NULL ? check_example(schema, json_get(example, "value"))
-                            : check_example(node, example);
-    EACH(child, node)
-    count += check_examples(child);
+    foreach (example, json_get(node, "examples"))
+        count += schema != NULL ? check_example(schema, json_get(example, "value"))
+                                : check_example(node, example);
+    foreach (child, node)
+        count += check_examples(child);
     return count;
 }
 

@@ -252,15 +252,14 @@ static void assert_seen(const Tour *tour, const char *what)
 static void assert_all_seen(const Tour *tour, const cJSON *node)
 {
     const char *operation = json_text(node, "operationId");
-    EACH(response, operation != NULL ? json_get(node, "responses") : NULL)
-    {
+    foreach (response, operation != NULL ? json_get(node, "responses") : NULL) {
         if (!g_str_has_suffix(response->string, "XX"))
             assert_seen(tour, text("%s %s", operation, response->string));
     }
     if (json_text(node, "error") != NULL)
         assert_seen(tour, gist(json_text(node, "error")));
-    EACH(child, node)
-    assert_all_seen(tour, child);
+    foreach (child, node)
+        assert_all_seen(tour, child);
 }
 
 TEST(every_answer_is_described_and_everything_described_is_seen)
@@ -271,10 +270,8 @@ TEST(every_answer_is_described_and_everything_described_is_seen)
                                            text("ECHO_FILES_DIR=%s", scratch_folder()))),
                  INTERNAL_BEARER, seen};
     visit_refusals(&tour);
-    EACH(path, json_get(openapi(), "paths"))
-    {
-        EACH(operation, path)
-        {
+    foreach (path, json_get(openapi(), "paths")) {
+        foreach (operation, path) {
             if (json_get(operation, "responses") != NULL)
                 visit_operation(&tour, path->string, operation);
         }
