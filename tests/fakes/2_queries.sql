@@ -27,6 +27,9 @@ CREATE FUNCTION bq_to_hex(bytea) RETURNS text LANGUAGE sql AS $$ SELECT encode($
 CREATE FUNCTION bq_from_hex(text) RETURNS bytea LANGUAGE sql AS $$ SELECT decode($1, 'hex') $$;
 CREATE FUNCTION bq_from_base64(text) RETURNS bytea LANGUAGE sql AS $$ SELECT decode($1, 'base64') $$;
 CREATE FUNCTION bq_parse_json(text) RETURNS jsonb LANGUAGE sql AS 'SELECT $1::jsonb';
+CREATE FUNCTION bq_json_value(jsonb, jsonpath) RETURNS text LANGUAGE sql AS $$
+    SELECT found #>> '{}' FROM jsonb_path_query_first($1, $2) found
+    WHERE jsonb_typeof(found) NOT IN ('object', 'array') $$;
 CREATE FUNCTION bq_div(bigint, bigint) RETURNS bigint LANGUAGE sql AS 'SELECT int8div($1, $2)';
 CREATE FUNCTION bq_generate_array(bigint, bigint) RETURNS bigint[] LANGUAGE sql AS
     'SELECT ARRAY(SELECT generate_series($1, $2))';

@@ -221,3 +221,14 @@ bool serve_table_patch(Exchange *exchange)
     fake_table_put(exchange->fake->tables, name, changes);
     return answer_table(exchange, name);
 }
+
+bool serve_table_delete(Exchange *exchange)
+{
+    g_autoptr(cJSON) table = enter_table(exchange, ROLE_DATA_EDITOR, "bigquery.tables.delete");
+    if (table == NULL)
+        return false;
+    g_autofree char *name = g_strjoinv(".", exchange->ids);
+    fake_table_drop(exchange->fake->tables, name);
+    exchange_answer(exchange, 204, "");
+    return true;
+}

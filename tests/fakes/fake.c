@@ -132,7 +132,7 @@ static Plan count_and_plan(FakeHttp *http, Exchange *exchange)
     return plan;
 }
 
-static void suffer(Exchange *exchange, const Mishap *mishap)
+void exchange_suffer(Exchange *exchange, const Mishap *mishap)
 {
     if (mishap->stall)
         exchange_stall(exchange);
@@ -195,7 +195,7 @@ static enum MHD_Result receive(void *fake G_GNUC_UNUSED, struct MHD_Connection *
     Plan plan = count_and_plan(exchange->fake->http, exchange);
     if (plan.hook != NULL)
         plan.hook(exchange, plan.context);
-    suffer(exchange, &plan.mishap);
+    exchange_suffer(exchange, &plan.mishap);
     if (exchange->hang_up || exchange->fake->http->stopping)
         return MHD_NO;
     if (exchange->status == 0)

@@ -66,7 +66,7 @@ const FakeObject *fake_object(Fake *fake, const char *path);
 /* One request, whole, and the answer so far. `call` is one of:
  *   stado.insert
  *   token  metadata.token
- *   datasets.get  tables.get  tables.insert  tables.patch
+ *   datasets.get  tables.get  tables.insert  tables.patch  tables.delete
  *   jobs.insert (with no data, or multipart)  jobs.get  jobs.query  jobs.getQueryResults
  *   upload.start  upload.chunk  upload.last  upload.status (the steps of a resumable load job)
  *   objects.insert (media or multipart)  objects.start  objects.chunk  objects.last  objects.status
@@ -123,6 +123,8 @@ typedef struct {
  * Its strings are borrowed. Of several, the first that applies to a request counts. */
 #define fake_inject(fake, ...) fake_add_mishap(fake, &(Mishap){__VA_ARGS__})
 void fake_add_mishap(Fake *fake, const Mishap *mishap);
+/* For a hook: goes through the steps now, whatever `call`, `skip` and `times` say. */
+void exchange_suffer(Exchange *exchange, const Mishap *mishap);
 /* Forgets the mishaps and the hook. Stalled requests stay so. */
 void fake_mend(Fake *fake);
 /* Lets the requests go on that are stalled now. */

@@ -18,6 +18,7 @@ static const FakeRoute ROUTES[] = {
     {"tables.get", "GET", PROJECT "/datasets/*/tables/*", serve_table_get},
     {"tables.insert", "POST", PROJECT "/datasets/*/tables", serve_table_insert},
     {"tables.patch", "PATCH", PROJECT "/datasets/*/tables/*", serve_table_patch},
+    {"tables.delete", "DELETE", PROJECT "/datasets/*/tables/*", serve_table_delete},
     {"jobs.insert", "POST", PROJECT "/jobs", serve_job_insert},
     {"jobs.get", "GET", PROJECT "/jobs/*", serve_job_get},
     {"jobs.query", "POST", PROJECT "/queries", serve_query},

@@ -13,6 +13,7 @@ bool serve_dataset_get(Exchange *exchange);
 bool serve_table_get(Exchange *exchange);
 bool serve_table_insert(Exchange *exchange);
 bool serve_table_patch(Exchange *exchange);
+bool serve_table_delete(Exchange *exchange);
 bool serve_job_insert(Exchange *exchange);
 bool serve_job_upload(Exchange *exchange);
 bool serve_job_get(Exchange *exchange);

@@ -95,10 +95,12 @@ static const char *copy_source(Rig *rig, const char *source, const char *relatio
     for (int i = 0; i < PQnfields(shape); i++) {
         g_autofree char *name = pg_quote_name(PQfname(shape, i));
         g_autofree char *literal = pg_quote_text(PQfname(shape, i));
-        const char *column = sql(rig->warehouse,
-                                 "SELECT attndims, quote_ident(attname) FROM pg_attribute"
-                                 " WHERE attrelid = 'expected'::regclass AND attname = lower(%s)",
-                                 literal);
+        const char *column =
+            sql(rig->warehouse,
+                "SELECT (format_type(atttypid, NULL) LIKE '%%[]')::int, quote_ident(attname)"
+                " FROM pg_attribute"
+                " WHERE attrelid = 'expected'::regclass AND attname = lower(%s)",
+                literal);
         if (*column == '\0')
             continue;
         /* BigQuery reads a NULL array back as an empty one. */

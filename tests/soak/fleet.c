@@ -1,0 +1,175 @@
+#include "tests/soak/fleet.h"
+
+#include "tests/soak/writers.h"
+
+#include <signal.h>
+
+#define POSTGRES_OPTIONS "-c fsync=off -c max_prepared_transactions=10"
+#define PAST_THE_LEASE (25 * SECOND)
+
+static int roll(Fleet *fleet, int sides)
+{
+    return g_rand_int_range(fleet->random, 0, sides);
+}
+
+static void man_post(Fleet *fleet, Post *post)
+{
+    int number = ++fleet->servers_started;
+    const char *stado = text("STADO_INTEGRATION_API_URL=%s/%d", fleet->rig->fake->url, number);
+    *post = (Post){rig_serve(fleet->rig, VIA_BOTH,
+                             WORDS(stado, "ECHO_LATE_ROW_SECONDS=" WRITERS_LATE_SECONDS,
+                                   "ECHO_LOAD_JOB_ROWS=400")),
+                   .number = number};
+}
+
+static void free_fleet(void *fleet)
+{
+    havoc_clear(&((Fleet *)fleet)->havoc);
+    g_free(fleet);
+}
+
+Fleet *fleet_start(GRand *random)
+{
+    Fleet *fleet = until_test_ends(g_new0(Fleet, 1), free_fleet);
+    fleet->random = random;
+    fleet->folder = scratch_folder();
+    Rig *rig = rig_on(database_new_on(cluster_start(fleet->folder, POSTGRES_OPTIONS), ""));
+    fleet->rig = rig;
+    sql(rig->warehouse,
+        "CREATE TABLE runs (id uuid, server int, started_at timestamptz, export_id uuid)");
+    fake_dataset_put(rig->fake->tables, "acme-data.echo", "europe-west4");
+    rig->fake->stado_body_cap = 32 << 10;
+    rig->fake->token_seconds = 20;
+    for (int i = 0; i < FLEET_SERVERS; i++)
+        man_post(fleet, &fleet->posts[i]);
+    add_sample_events(rig->database, 3000);
+    for (int i = 0; i < FLEET_EXPORTS; i++) {
+        const char *via = i % 2 == 0 ? "stado" : "google";
+        fleet->exports[i] =
+            (Assignment){rig_export(rig, text("'via':'%s','table_id':'%s_%d'", via, via, i)),
+                         text("acme-data.echo.%s_%d", via, i), .via_stado = i % 2 == 0};
+    }
+    havoc_start(&fleet->havoc, rig->fake, g_rand_int(random));
+    return fleet;
+}
+
+static bool is_ready(Post *post)
+{
+    if (post->thaws_at != 0 && uptime() >= post->thaws_at) {
+        kill(post->server->pid, SIGCONT);
+        post->thaws_at = 0;
+        post->rests_until = uptime() + SECOND; /* so that its old pages aren't put to a new run */
+    }
+    return post->thaws_at == 0 && uptime() >= post->rests_until;
+}
+
+static bool try_to_run(Fleet *fleet, const Post *post, Assignment *export)
+{
+    Answer answer = call_as(post->server, INTERNAL_BEARER, "POST", RUNS,
+                            text("{'export_id':'%s','wait':false}", export->id));
+    ck_assert_msg(answer.status == 202 || answer.status == 409 || answer.status == 503,
+                  "HTTP %ld: %s\n%.20000s", answer.status, answer.body, server_log(post->server));
+    if (answer.status != 202)
+        return false;
+    export->owner = post->number;
+    sql(fleet->rig->warehouse, "INSERT INTO runs VALUES ('%s', %d, '%s', '%s')",
+        json_text(answer.json, "id"), post->number, json_text(answer.json, "started_at"),
+        export->id);
+    return true;
+}
+
+void fleet_work(Fleet *fleet)
+{
+    Post *post = &fleet->posts[roll(fleet, FLEET_SERVERS)];
+    Assignment *export = &fleet->exports[roll(fleet, FLEET_EXPORTS)];
+    if (is_ready(post))
+        try_to_run(fleet, post, export);
+    g_usleep(100 * MILLISECOND);
+}
+
+/* Waits a while for a request to be held at a bad moment. Returns a server that may have sent it,
+ * or NULL if both are frozen. */
+static Post *ambush(Fleet *fleet)
+{
+    Ambush place = (Ambush)(AMBUSH_PAGE + roll(fleet, 3));
+    fleet->havoc.ambush = place;
+    for (int i = 0; i < 20 && fake_stalled(fleet->rig->fake) == 0; i++)
+        fleet_work(fleet);
+    fleet->havoc.ambush = AMBUSH_NONE;
+    int owner = fleet->exports[2 * roll(fleet, FLEET_EXPORTS / 2) + (place != AMBUSH_PAGE)].owner;
+    Post *post = &fleet->posts[fleet->posts[1].number == owner];
+    if (!is_ready(post))
+        post = &fleet->posts[post == fleet->posts];
+    return is_ready(post) ? post : NULL;
+}
+
+/* A dead server's leases are ended early, since the wait would only keep other faults away. */
+static void kill_server(Fleet *fleet, Post *post)
+{
+    ck_assert_int_eq(server_end(post->server, SIGKILL), 128 + SIGKILL);
+    const char *runs =
+        sql(fleet->rig->warehouse,
+            "SELECT coalesce(array_agg(id), '{}') FROM runs WHERE server = %d", post->number);
+    man_post(fleet, post);
+    sql(fleet->rig->database,
+        "UPDATE warehouse_runs SET lease_until = now() WHERE outcome = 'running' AND id = ANY ('%s')",
+        runs);
+}
+
+static void terminate_server(Fleet *fleet, Post *post)
+{
+    kill(post->server->pid, SIGTERM);
+    fake_release(fleet->rig->fake);
+    ck_assert_msg(server_end(post->server, 0) == 0, "%s", server_log(post->server));
+    man_post(fleet, post);
+}
+
+static void restart_postgres(Fleet *fleet, const char *mode)
+{
+    cluster_stop(fleet->folder, mode);
+    fake_release(fleet->rig->fake);
+    cluster_start(fleet->folder, POSTGRES_OPTIONS);
+}
+
+void fleet_suffer(Fleet *fleet, Blow blow)
+{
+    Post *post = NULL;
+    while ((post = ambush(fleet)) == NULL)
+        fake_release(fleet->rig->fake);
+    switch (blow) {
+    case BLOW_KILL:
+        kill_server(fleet, post);
+        break;
+    case BLOW_FREEZE:
+    case BLOW_LONG_FREEZE:
+        kill(post->server->pid, SIGSTOP);
+        post->thaws_at = uptime() + (blow == BLOW_FREEZE ? 2 * SECOND : PAST_THE_LEASE);
+        break;
+    case BLOW_TERMINATE:
+        terminate_server(fleet, post);
+        break;
+    case BLOW_CANCEL:
+        for (int i = 0; i < FLEET_EXPORTS; i++)
+            call_as(post->server, INTERNAL_BEARER, "DELETE",
+                    text(RUNS "?export_id=%s", fleet->exports[i].id), NULL);
+        break;
+    default:
+        restart_postgres(fleet, blow == BLOW_CRASH_POSTGRES ? "immediate" : "fast");
+    }
+    fake_release(fleet->rig->fake);
+    fleet->blows[blow]++;
+}
+
+void fleet_settle(Fleet *fleet)
+{
+    fleet->havoc.calm = true;
+    fake_release(fleet->rig->fake);
+    for (int i = 0; i < FLEET_SERVERS; i++)
+        wait_until(is_ready(&fleet->posts[i]), 60);
+    for (int i = 0; i < FLEET_EXPORTS; i++) {
+        const Post *post = &fleet->posts[i % FLEET_SERVERS];
+        wait_until(try_to_run(fleet, post, &fleet->exports[i]), 120);
+        const cJSON *report = await_report(post->server, fleet->exports[i].id, 120);
+        ck_assert_msg(json_get(report, "error") == NULL, "%s", printed(report));
+    }
+}
