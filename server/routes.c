@@ -19,7 +19,7 @@ const Route ROUTES[] = {
     {"GET", "/api/warehouse/schema", FOR_READERS, show_schema,
      "source export_id " SELECTION_FIELDS},
     {"POST", "/api/warehouse/check", FOR_INTERNAL, check_without_loading,
-     "export_id " DEFINITION_FIELDS},
+     "export_id job " DEFINITION_FIELDS},
     {"GET", "/api/warehouse/rejected", FOR_READERS, list_rejected, "export_id"},
     {"POST", "/api/warehouse/retry", FOR_INTERNAL, retry_rejected, "export_id wait"},
     {"POST", "/api/warehouse/verify", FOR_INTERNAL, verify_export, "export_id from to repair"},

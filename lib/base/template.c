@@ -56,15 +56,6 @@ const Placeholder *template_unknown(const Template *template, const char *const 
     return NULL;
 }
 
-bool template_uses(const Template *template, const char *name)
-{
-    for (size_t i = 0; i < template->count; i++) {
-        if (g_str_equal(template->at[i].name, name))
-            return true;
-    }
-    return false;
-}
-
 bool template_fill(const Template *template, Filler fill, void *context, GString *out,
                    GError **error)
 {

@@ -24,7 +24,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Template, template_free)
 
 /* The first placeholder that is not among `names`, which end with NULL; or NULL. */
 const Placeholder *template_unknown(const Template *template, const char *const *names);
-bool template_uses(const Template *template, const char *name);
 
 /* Appends a placeholder's value, which is not searched for placeholders in turn. */
 typedef bool (*Filler)(void *context, const Placeholder *placeholder, GString *out, GError **error);

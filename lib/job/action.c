@@ -1,6 +1,7 @@
 #include "job/action.h"
 
-const ActionType *const ACTION_TYPES[] = {&EXPORT_ACTION, &IMPORT_ACTION, &RUNSQL_ACTION, NULL};
+const ActionType *const ACTION_TYPES[] = {&EXPORT_ACTION, &IMPORT_ACTION, &RUNSQL_ACTION,
+                                          &PUBLISH_ACTION, NULL};
 
 static void element_free(void *element)
 {

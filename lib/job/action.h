@@ -43,6 +43,7 @@ typedef struct {
     Run *run;
     GHashTable *variables; /* the placeholders' values; see progress_set() */
     Pg *target;            /* see progress_target() */
+    GHashTable *paths;     /* the set of those published so far */
     GPtrArray *dats;       /* the Dat of each export to a file so far */
 } Progress;
 
@@ -53,6 +54,8 @@ typedef struct {
      * has set the job's fault. */
     bool (*check)(Action *action);
     bool (*run)(const Action *action, Progress *progress, GError **error);
+    /* Tries what `run` will need, and changes nothing. */
+    bool (*rehearse)(const Action *action, Progress *progress, GError **error);
 } ActionType;
 
 struct Action {
@@ -66,7 +69,7 @@ struct Action {
     bool writes_dat;
 };
 
-extern const ActionType EXPORT_ACTION, IMPORT_ACTION, RUNSQL_ACTION;
+extern const ActionType EXPORT_ACTION, IMPORT_ACTION, RUNSQL_ACTION, PUBLISH_ACTION;
 extern const ActionType *const ACTION_TYPES[]; /* ended by NULL */
 
 /* folder.c */
@@ -75,6 +78,7 @@ extern const ActionType *const ACTION_TYPES[]; /* ended by NULL */
 Job *job_load(const Jobs *jobs, const char *name, GError **error);
 void job_free(Job *job);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Job, job_free)
+bool job_is_on_bigquery(const Job *job);
 /* `file` is within the job's folder. Always returns false. */
 bool job_fault(Job *job, const char *file, int line, const char *format, ...) G_GNUC_PRINTF(4, 5);
 /* The bytes of a file in the job's folder, for the caller to free. */
@@ -118,7 +122,7 @@ bool action_check_template(const Action *action, const char *key, const char *co
 
 /* job.c */
 
-/* Gives a placeholder its value for the rest of the run. */
+/* Gives a placeholder its value for the rest of the run, or with NULL none. */
 void progress_set(Progress *progress, const char *name, const char *value);
 /* `text` with its placeholders filled in. The caller owns it. */
 char *progress_render(const Progress *progress, const char *text, GError **error);

@@ -81,7 +81,7 @@ static bool check(Action *action)
                                  action_text(action, "ts_col") != NULL ? "source_column_ts" : NULL,
                                  timed ? LAST_VALUE : NULL, NULL};
     action->writes_dat = !direct && !action_is(action, "to", "bigquery");
-    if (g_ascii_strcasecmp(action->job->route, "bigquery") == 0)
+    if (job_is_on_bigquery(action->job))
         return action_fault(action, "do", "export reads Postgres; route bigquery is for publish");
     return action_require(action, "file", "the SQL file that holds the SELECT") &&
            action_choose(action, "to", NAMES("direct", "file", "bigquery")) &&
@@ -107,4 +107,4 @@ static const Key KEYS[] = {
     {0},
 };
 
-const ActionType EXPORT_ACTION = {"export", "eksport", KEYS, check, export_run};
+const ActionType EXPORT_ACTION = {"export", "eksport", KEYS, check, export_run, export_rehearse};

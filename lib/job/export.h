@@ -6,3 +6,4 @@
  * case; or -1. */
 ptrdiff_t name_index(char **names, const char *name);
 bool export_run(const Action *action, Progress *progress, GError **error);
+bool export_rehearse(const Action *action, Progress *progress, GError **error);

@@ -7,8 +7,9 @@ typedef struct {
     const Action *action;
     Progress *progress;
     Run *run;
-    char *sql;       /* still with its {{last_value_ts}} */
-    char *first_sql; /* as it is at the very first run */
+    char *sql;         /* still with its {{last_value_ts}} */
+    char *first_sql;   /* as it is at the very first run */
+    char *only_sql[2]; /* `sql` as a list */
     Select *query;
     GArray *keys; /* of size_t: the places of pkcols among the query's columns */
     Stream *stream;
@@ -74,6 +75,7 @@ static bool prepare(Exporting *job, GError **error)
     Pool *pool = job->sql != NULL ? progress_source(progress, error) : NULL;
     if (pool == NULL)
         return false;
+    job->only_sql[0] = job->sql;
     job->first_sql = changes_first_sql(job->sql);
     job->query = select_describe(pool, job->first_sql, job->run->stop, error);
     return job->query != NULL && match_columns(job, error);
@@ -135,7 +137,7 @@ static bool upsert_changes(Exporting *job, Sink *sink, GError **error)
     return false;
 }
 
-static bool to_table(Exporting *job, GError **error)
+static TargetTable *find_table(const Exporting *job, GError **error)
 {
     const Action *action = job->action;
     Pg *target = progress_target(job->progress, error);
@@ -143,13 +145,20 @@ static bool to_table(Exporting *job, GError **error)
         target != NULL ? target_table_find(target, action->job->schema, action->job->table,
                                            action_list(action, "cols"), error)
                        : NULL;
-    if (table == NULL || !target_table_check_key(table, action_list(action, "pkcols"), error) ||
-        !select_convert(job->query, table->types, job->run->stop, error))
+    return table != NULL && target_table_check_key(table, action_list(action, "pkcols"), error)
+               ? g_steal_pointer(&table)
+               : NULL;
+}
+
+static bool to_table(Exporting *job, GError **error)
+{
+    g_autoptr(TargetTable) table = find_table(job, error);
+    if (table == NULL || !select_convert(job->query, table->types, job->run->stop, error))
         return false;
     g_autoptr(Sink) sink = upsert_sink_new(table, job->query->form == FORM_BINARY);
     if (timed(job))
         return upsert_changes(job, sink, error);
-    job->source = select_source_new(job->query, (char *[]){job->sql, NULL});
+    job->source = select_source_new(job->query, job->only_sql);
     return pipeline_run(&(Load){job->run, .source = job->source, .sink = sink}, error);
 }
 
@@ -168,7 +177,7 @@ static bool to_file(Exporting *job, GError **error)
             return false;
         dat_remember_after(dat, changes_settled(job->source));
     } else {
-        job->source = select_source_new(job->query, (char *[]){job->sql, NULL});
+        job->source = select_source_new(job->query, job->only_sql);
     }
     Run uncounted = {.stop = job->run->stop}; /* the file counts the rows that it keeps */
     if (!pipeline_run(&(Load){&uncounted, .source = job->source, .sink = dat_sink(dat)}, error))
@@ -215,15 +224,39 @@ static bool to_bigquery(Exporting *job, GError **error)
     return deliver(&delivery, error);
 }
 
-bool export_run(const Action *action, Progress *progress, GError **error)
+static bool to_destination(Exporting *job, GError **error)
+{
+    if (job->action->writes_dat)
+        return to_file(job, error);
+    return action_is(job->action, "to", "direct") ? to_table(job, error) : to_bigquery(job, error);
+}
+
+static bool look_at_destination(Exporting *job, GError **error)
+{
+    Way way = WAY_STADO;
+    if (action_is(job->action, "to", "bigquery"))
+        return delivery_way(job->progress->jobs->loader, NULL, &way, error);
+    g_autoptr(TargetTable) table = job->action->writes_dat ? NULL : find_table(job, error);
+    return job->action->writes_dat || table != NULL;
+}
+
+static bool prepare_and(bool (*step)(Exporting *job, GError **error), const Action *action,
+                        Progress *progress, GError **error)
 {
     g_auto(Exporting) job = {action, progress, progress->run,
                              .keys = g_array_new(false, false, sizeof(size_t))};
-    bool (*move)(Exporting *, GError **) = action_is(action, "to", "direct") ? to_table : to_file;
-    if (action_is(action, "to", "bigquery"))
-        move = to_bigquery;
-    if (prepare(&job, error) && move(&job, error))
+    if (prepare(&job, error) && step(&job, error))
         return true;
     g_prefix_error(error, "%s: ", action_text(action, "file"));
     return false;
+}
+
+bool export_run(const Action *action, Progress *progress, GError **error)
+{
+    return prepare_and(to_destination, action, progress, error);
+}
+
+bool export_rehearse(const Action *action, Progress *progress, GError **error)
+{
+    return prepare_and(look_at_destination, action, progress, error);
 }

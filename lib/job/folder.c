@@ -120,6 +120,11 @@ void job_free(Job *job)
     g_free(job);
 }
 
+bool job_is_on_bigquery(const Job *job)
+{
+    return g_ascii_strcasecmp(job->route, "bigquery") == 0;
+}
+
 static void find_jobs(const char *root, const char *folder, int depth, GPtrArray *folders)
 {
     if (depth == NAME_PARTS) {

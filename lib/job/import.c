@@ -50,6 +50,12 @@ static bool run(const Action *action, Progress *progress, GError **error)
     return true;
 }
 
+static bool rehearse(const Action *action, Progress *progress, GError **error)
+{
+    g_autoptr(TargetTable) table = find_table(action, progress, error);
+    return table != NULL;
+}
+
 static const Key KEYS[] = {{"cols", KEY_NAMES}, {"table", KEY_TEXT}, {"replace", KEY_FLAG}, {0}};
 
-const ActionType IMPORT_ACTION = {"import", NULL, KEYS, check, run};
+const ActionType IMPORT_ACTION = {"import", NULL, KEYS, check, run, rehearse};

@@ -18,7 +18,10 @@ bool job_check(const Jobs *jobs, const char *name, GError **error)
 
 void progress_set(Progress *progress, const char *name, const char *value)
 {
-    g_hash_table_insert(progress->variables, g_strdup(name), g_strdup(value));
+    if (value == NULL)
+        g_hash_table_remove(progress->variables, name);
+    else
+        g_hash_table_insert(progress->variables, g_strdup(name), g_strdup(value));
 }
 
 char *progress_render(const Progress *progress, const char *text, GError **error)
@@ -73,18 +76,57 @@ static bool run_actions(Progress *progress, GError **error)
     return true;
 }
 
+static Progress progress_start(const Jobs *jobs, const Job *job, Run *run)
+{
+    Progress progress = {jobs,
+                         job,
+                         run,
+                         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                         .paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                         .dats = g_ptr_array_new_with_free_func((GDestroyNotify)dat_free)};
+    progress_set(&progress, "target_schema", job->schema);
+    progress_set(&progress, "target_table", job->table);
+    return progress;
+}
+
+static void progress_clear(Progress *progress)
+{
+    pg_close(progress->target);
+    g_ptr_array_unref(progress->dats);
+    g_hash_table_unref(progress->paths);
+    g_hash_table_unref(progress->variables);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Progress, progress_clear)
+
 bool job_run(const Jobs *jobs, Run *run, GError **error)
 {
     g_autoptr(Job) job = load_sound(jobs, run->export->job, error);
     if (job == NULL)
         return false;
-    g_autoptr(GHashTable) variables =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    g_autoptr(GPtrArray) dats = g_ptr_array_new_with_free_func((GDestroyNotify)dat_free);
-    Progress progress = {jobs, job, run, variables, .dats = dats};
-    progress_set(&progress, "target_schema", job->schema);
-    progress_set(&progress, "target_table", job->table);
-    bool done = run_actions(&progress, error);
-    pg_close(progress.target);
-    return done;
+    g_auto(Progress) progress = progress_start(jobs, job, run);
+    return run_actions(&progress, error);
+}
+
+void job_rehearse(const Jobs *jobs, const char *name, Stop *stop, Finder find, void *context)
+{
+    g_autoptr(GError) fault = NULL;
+    g_autoptr(Job) job = load_sound(jobs, name, &fault);
+    find(context, "files", job != NULL ? "ok" : "failed",
+         job != NULL ? "the job's files have no fault" : fault->message);
+    if (job == NULL)
+        return;
+    Run pretend = {.stop = stop};
+    g_auto(Progress) progress = progress_start(jobs, job, &pretend);
+    const char *status = "failed";
+    for (guint i = 0; i < job->actions->len; i++) {
+        const Action *action = job->actions->pdata[i];
+        g_autofree char *label = g_strdup_printf("action %u (%s)", i + 1, action->type->name);
+        g_autoptr(GError) cause = NULL;
+        if (action->type->rehearse(action, &progress, &cause))
+            find(context, label, "ok", "what it reads and writes can be reached");
+        else
+            find(context, label, status, cause->message);
+        /* A script may yet make what later actions lack. */
+        status = action->type == &RUNSQL_ACTION ? "warning" : status;
+    }
 }

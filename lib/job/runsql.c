@@ -40,6 +40,11 @@ static bool run(const Action *action, Progress *progress, GError **error)
     return true;
 }
 
+static bool rehearse(const Action *action G_GNUC_UNUSED, Progress *progress, GError **error)
+{
+    return progress_target(progress, error) != NULL;
+}
+
 static const Key KEYS[] = {{"file", KEY_LIST}, {0}};
 
-const ActionType RUNSQL_ACTION = {"runsql", NULL, KEYS, check, run};
+const ActionType RUNSQL_ACTION = {"runsql", NULL, KEYS, check, run, rehearse};

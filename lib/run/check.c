@@ -168,17 +168,26 @@ static bool check_table(Checker *checker, GError **error)
     return true;
 }
 
+static void find_for_job(void *checker, const char *name, const char *status, const char *message)
+{
+    find(checker, name, status, "%s", message);
+}
+
 cJSON *check_export(const Services *services, const Export *export, Stop *stop, GError **error)
 {
     g_autoptr(Run) watch = NULL;
     g_autoptr(Stream) stream = NULL;
-    if (export->id != NULL &&
+    if (export->id != NULL && export->job == NULL &&
         ((watch = run_watch(services->calls, export->id, stop, error)) == NULL ||
          (stream = stream_open(watch, "", error)) == NULL))
         return NULL;
     Checker checker = {&services->loader, export, stop, stream,
                        .findings =
                            cJSON_Parse("{\"ok\":true,\"rows_waiting\":null,\"checks\":[]}")};
+    if (export->job != NULL) {
+        job_rehearse(&services->jobs, export->job, stop, find_for_job, &checker);
+        return checker.findings;
+    }
     attempt(&checker, "source", check_source);
     if (export->selection.hash != NULL)
         attempt(&checker, "hash key", check_key);

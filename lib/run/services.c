@@ -34,8 +34,9 @@ Services *services_new(const Config *config)
         .hash_key = config->hash_key,
     };
     services->alerter = alerter_new(services->books, config->alert_url);
-    services->jobs = (Jobs){config->jobs_folder, config->target_url, config->files_folder,
-                            open_routes(config, services->copy_gate), &services->loader};
+    services->jobs = (Jobs){config->jobs_folder,  config->target_url,
+                            config->files_folder, open_routes(config, services->copy_gate),
+                            &services->loader,    config->google.credentials_path};
     return services;
 }
 

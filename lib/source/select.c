@@ -1,5 +1,7 @@
 #include "source/select.h"
 
+#include "source/statements.h"
+
 bool select_begin(const Select *query, Stop *stop, Loan *loan, GError **error)
 {
     return reading_begin(query->pool, "SET LOCAL standard_conforming_strings = on", stop, loan,
@@ -170,22 +172,9 @@ bool select_copy(const Select *query, Pg *pg, const char *sql, CopyHandler handl
 }
 
 typedef struct {
-    Source base;
+    Statements statements;
     const Select *query;
-    char **sqls;
-    size_t given;
 } SelectSource;
-
-static bool next_slice(Source *base, Slice **slice, Stop *stop G_GNUC_UNUSED,
-                       GError **error G_GNUC_UNUSED)
-{
-    SelectSource *source = (SelectSource *)base;
-    if (source->sqls[source->given] != NULL) {
-        *slice = slice_new(g_strdup(source->sqls[source->given++]));
-        (*slice)->last = source->sqls[source->given] == NULL;
-    }
-    return true;
-}
 
 static bool read_slice(Source *base, Slice *slice, CopyHandler handle, void *context, Stop *stop,
                        GError **error)
@@ -198,19 +187,19 @@ static bool read_slice(Source *base, Slice *slice, CopyHandler handle, void *con
 
 static void free_source(Source *base)
 {
-    g_strfreev(((SelectSource *)base)->sqls);
     g_free(base);
 }
 
-Source *select_source_new(const Select *query, char **sqls)
+Source *select_source_new(const Select *query, char *const *sqls)
 {
+    bool opened = query->form == FORM_OPENED;
+    Source base = {.columns = opened ? &query->opened : NULL,
+                   .readers = pool_size(query->pool),
+                   .lets_go = opened,
+                   .next = statements_next,
+                   .read = read_slice,
+                   .free = free_source};
     SelectSource *source = g_new(SelectSource, 1);
-    *source = (SelectSource){{.columns = query->form == FORM_OPENED ? &query->opened : NULL,
-                              .readers = pool_size(query->pool),
-                              .next = next_slice,
-                              .read = read_slice,
-                              .free = free_source},
-                             query,
-                             .sqls = g_strdupv(sqls)};
-    return &source->base;
+    *source = (SelectSource){{base, .sqls = sqls}, query};
+    return &source->statements.base;
 }

@@ -48,5 +48,5 @@ char *select_newest(const Select *query, const char *sql);
 MUST_CHECK bool select_copy(const Select *query, Pg *pg, const char *sql, CopyHandler handle,
                             void *context, GError **error);
 
-/* A slice for each of `sqls`, which end with NULL. Copies those, and borrows `query`. */
-Source *select_source_new(const Select *query, char **sqls);
+/* A slice for each of `sqls`, which end with NULL. Borrows both. */
+Source *select_source_new(const Select *query, char *const *sqls);

@@ -179,3 +179,40 @@ TEST(scheduling_checks_the_job)
         assert_contains(json_text(answer, "error"), refusals[i].words);
     }
 }
+
+TEST(a_check_tries_each_action_and_writes_nothing)
+{
+    JobRig *jobs = start(VIA_STADO);
+    put_job(jobs,
+            "- {do: export, file: input.sql, cols: id, pkcols: id, to: direct}\n"
+            "- {do: publish, file: input.sql, output_path: a.json}",
+            "SELECT 1");
+    const char *body = text("{'export_id':'%s'}", schedule_job(jobs, JOB));
+    const cJSON *found = call(jobs->rig->server, 200, "POST", "/api/warehouse/check", body);
+    ck_assert(!json_flag(found, "ok"));
+    assert_contains(printed(found), "needs the constraint ak_items_4_uniq");
+    sql(jobs->target, "ALTER TABLE mart.items ADD CONSTRAINT ak_items_4_uniq UNIQUE (id)");
+    found = call(jobs->rig->server, 200, "POST", "/api/warehouse/check", "{'job':'" JOB "'}");
+    ck_assert_msg(json_flag(found, "ok"), "%s", printed(found));
+    ck_assert_int_eq(cJSON_GetArraySize(json_get(found, "checks")), 3);
+    ck_assert_int_eq(sql_number(jobs->target, "SELECT count(*) FROM mart.items"), 0);
+    ck_assert_str_eq(files_under(jobs->files), "");
+}
+
+TEST(the_examples_run)
+{
+    JobRig *jobs = job_rig_start(VIA_STADO, WORDS("ECHO_JOBS_DIR=examples/jobs"));
+    const Server *server = jobs->rig->server;
+    add_sample_events(jobs->source, 700);
+    Outcome made = run_program(
+        WORDS("psql", "-XvON_ERROR_STOP=1", "-f", "examples/jobs/target.sql", jobs->target->url),
+        NULL);
+    ck_assert_msg(made.status == 0, "%s", made.err);
+    const char *id = schedule_job(jobs, "echo.public.events");
+    assert_count(run_export(server, id, "done"), "loaded_rows", 700);
+    assert_count(run_export(server, id, "done"), "loaded_rows", 0);
+    ck_assert_int_eq(sql_number(jobs->target, "SELECT count(*) FROM events"), 700);
+    run_export(server, schedule_job(jobs, "echo.public.site_stats"), "done");
+    ck_assert(g_pattern_match_simple("site-0/2???/daily.json *site-6/2???/daily.json",
+                                     files_under(jobs->files)));
+}

@@ -1,0 +1,1 @@
+SELECT DISTINCT site_id FROM {{ .sourceTable }} ORDER BY site_id;

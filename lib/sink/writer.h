@@ -1,0 +1,67 @@
+/* Where published files go. A writer's own struct starts with a Writer. Its files are written by
+ * one thread, and finished by several side by side. */
+#pragma once
+#include "base/monitor.h"
+#include "google/google.h"
+#include "store/run.h"
+
+typedef struct {
+    char *path; /* under the destination */
+    int descriptor;
+    int64_t size;
+    size_t number; /* for the writer's own use */
+} Output;
+
+/* Copies `path`. */
+Output *output_new(const char *path);
+/* Closes it too. Accepts NULL. */
+void output_free(Output *output);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Output, output_free)
+
+typedef struct Writer Writer;
+struct Writer {
+    Run *run; /* its files and bytes move as readers can see them */
+
+    /* Sets the descriptor of a file that no reader can see yet. */
+    bool (*create)(Writer *writer, Output *output, GError **error);
+    /* Optional. Called after each write, which was of the output's last `size` bytes. */
+    void (*wrote)(const Output *output, size_t size);
+    /* The output is whole. Called by several threads at once. */
+    bool (*finish)(Writer *writer, const Output *output, Stop *stop, GError **error);
+    /* Optional. Every output so far is finished. */
+    bool (*publish)(Writer *writer, GError **error);
+    /* Discards what is not published. */
+    void (*free)(Writer *writer);
+
+    /* writer.c's own. */
+    struct {
+        Monitor monitor;
+        GQueue waiting;
+        unsigned busy, hired;
+        pthread_t threads[8];
+        Stop *stop;
+        GError *failure;
+    } crew;
+};
+
+/* Fills in what is common to all. Borrows `run`. */
+void writer_init(Writer *writer, Run *run);
+/* Waits for the threads first. Accepts NULL. */
+void writer_free(Writer *writer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Writer, writer_free)
+
+/* Appends to an output that the writer has created. */
+MUST_CHECK bool writer_write(const Writer *writer, Output *output, Bytes bytes, GError **error);
+/* Takes `output`, and has a thread finish it. Fails if an earlier one has. */
+MUST_CHECK bool writer_hand_over(Writer *writer, Output *output, GError **error);
+/* Waits until all that was handed over is finished. */
+MUST_CHECK bool writer_drain(Writer *writer, GError **error);
+/* An error about `path` from errno. Always returns false. */
+bool writer_failed(const char *path, GError **error);
+
+/* folder_writer.c: files under `root`, which is made if need be. */
+Writer *folder_writer_open(Run *run, const char *root, GError **error);
+
+/* bucket_writer.c: objects whose names start with `prefix`. It borrows `google`. */
+Writer *bucket_writer_new(Run *run, Google *google, const char *bucket, const char *prefix,
+                          const char *content_type);
