@@ -14,15 +14,22 @@ const char *server_log(const Server *server)
     return until_test_ends(log, g_free);
 }
 
-int server_end(Server *server, int signal_number)
+int server_wait(Server *server)
 {
     int status = 0;
-    ck_assert(server->pid > 0);
-    kill(server->pid, signal_number);
-    kill(server->pid, SIGCONT);
     waitpid(server->pid, &status, 0);
     server->pid = 0;
     return exit_status(status);
+}
+
+int server_end(Server *server, int signal_number)
+{
+    ck_assert(server->pid > 0);
+    /* In this order: a late SIGCONT can undo the stop that LeakSanitizer waits for at the exit. */
+    if (signal_number != SIGKILL)
+        kill(server->pid, SIGCONT);
+    kill(server->pid, signal_number);
+    return server_wait(server);
 }
 
 static void stop_cleanly(void *pointer)

@@ -23,6 +23,7 @@ typedef struct {
 Server *server_start(const Database *database, const char *const *settings);
 /* Sends the signal, waits for the end, and returns the exit status. */
 int server_end(Server *server, int signal_number);
+int server_wait(Server *server);
 const char *server_log(const Server *server);
 
 typedef struct {

@@ -79,7 +79,7 @@ TEST(sigterm_lets_pages_in_flight_settle_and_records_them)
     kill(rig->server->pid, SIGTERM);
     wait_until(call_as(rig->server, INTERNAL_BEARER, "POST", CRON, NULL).status == 503, 10);
     let_go(rig);
-    ck_assert_int_eq(server_end(rig->server, SIGTERM), 0);
+    ck_assert_int_eq(server_wait(rig->server), 0);
 
     Server *next = rig_serve(rig, VIA_STADO, NULL);
     const cJSON *report = await_report(next, id, 1);

@@ -120,6 +120,40 @@ TEST(a_page_whose_reply_is_lost_goes_again_under_the_same_ids)
     assert_sql(rig->warehouse, "20|10", "SELECT count(*), count(DISTINCT _insert_id) FROM " EVENTS);
 }
 
+TEST(a_page_that_is_taken_but_not_recorded_stops_the_run_and_is_owned_up_to)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    add_events(rig->database, 500, "now()");
+    const char *id = rig_export(rig, "");
+    use_small_pages(rig);
+    sql(rig->database, "ALTER TABLE warehouse_ledger ADD CONSTRAINT broken CHECK (false)");
+    assert_count(run_export(rig->server, id, "failed"), "loaded_rows", 0);
+    assert_sql(rig->warehouse, "1", "SELECT count(DISTINCT _batch) FROM " EVENTS);
+    sql(rig->database, "ALTER TABLE warehouse_ledger DROP CONSTRAINT broken");
+    assert_warns(run_loading(rig->server, id, 500), "same insert ids");
+    assert_sql(rig->warehouse, "500", "SELECT count(DISTINCT _insert_id) FROM " EVENTS);
+}
+
+static void redirect(Exchange *exchange, void *context G_GNUC_UNUSED)
+{
+    exchange_answer(exchange, 307, "{\"ok\":true}");
+    exchange_add_header(exchange, "Location", "/elsewhere");
+}
+
+TEST(a_redirect_is_not_followed_nor_an_endless_answer_read)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    add_events(rig->database, 1, "now()");
+    const char *id = rig_export(rig, "");
+    fake_hook(rig->fake, redirect, NULL);
+    assert_error(run_export(rig->server, id, "failed"), FAILED "307");
+    ck_assert_uint_eq(fake_calls(rig->fake, "unknown"), 0);
+    fake_mend(rig->fake);
+    fake_inject(rig->fake, .call = INSERT, .status = 200,
+                .body = until_test_ends(g_strnfill(20 << 20, ' '), g_free));
+    assert_error(run_export(rig->server, id, "failed"), "too large");
+}
+
 TEST(nonsense_is_not_taken_for_success)
 {
     static const char *const NONSENSE[] = {"", "<html>ok</html>", "{}", "{\"ok\":1}", "\xff\xfe"};
