@@ -8,47 +8,78 @@ enum { LONGEST_ESCAPE = 6, BLOCK = 16, STRETCH = 16 << 10 };
 
 char *put_hex(char *out, const void *data, size_t size)
 {
-    static const char DIGITS[] = "0123456789abcdef";
-    for (const unsigned char *byte = data; size > 0; size--, byte++) {
-        *out++ = DIGITS[*byte >> 4];
-        *out++ = DIGITS[*byte & 15];
-    }
+#define SIXTEEN(high)                                                                              \
+    high "0" high "1" high "2" high "3" high "4" high "5" high "6" high "7" high "8" high "9" high \
+         "a" high "b" high "c" high "d" high "e" high "f"
+    static const char PAIRS[] = SIXTEEN("0") SIXTEEN("1") SIXTEEN("2") SIXTEEN("3") SIXTEEN("4")
+        SIXTEEN("5") SIXTEEN("6") SIXTEEN("7") SIXTEEN("8") SIXTEEN("9") SIXTEEN("a") SIXTEEN("b")
+            SIXTEEN("c") SIXTEEN("d") SIXTEEN("e") SIXTEEN("f");
+    for (const unsigned char *byte = data; size > 0; size--, byte++)
+        out = mempcpy(out, PAIRS + 2 * *byte, 2);
     return out;
 }
 
 static inline char *put_character(char *out, char character)
 {
-    static const char SHORT_ESCAPES[256] = {['"'] = '"',  ['\\'] = '\\', ['\n'] = 'n', ['\r'] = 'r',
-                                            ['\t'] = 't', ['\b'] = 'b',  ['\f'] = 'f'};
-    unsigned char code = (unsigned char)character;
-    if (SHORT_ESCAPES[code] != 0) {
-        *out++ = '\\';
-        character = SHORT_ESCAPES[code];
-    } else if (code < ' ') {
-        return put_hex(mempcpy(out, "\\u00", 4), &code, 1);
+    static const char ESCAPES[256] = {'u', 'u', 'u', 'u', 'u', 'u',         'u',          'u', 'b',
+                                      't', 'n', 'u', 'f', 'r', 'u',         'u',          'u', 'u',
+                                      'u', 'u', 'u', 'u', 'u', 'u',         'u',          'u', 'u',
+                                      'u', 'u', 'u', 'u', 'u', ['"'] = '"', ['\\'] = '\\'};
+    char escape = ESCAPES[(unsigned char)character];
+    if (escape == '\0') {
+        *out = character;
+        return out + 1;
     }
-    *out = character;
-    return out + 1;
+    *out++ = '\\';
+    *out++ = escape;
+    return escape == 'u' ? put_hex(mempcpy(out, "00", 2), &character, 1) : out;
 }
 
-static char *put_escaped(char *out, const char *in, const char *end)
+#ifdef __SSE2__
+/* A bit for each byte of the block that needs an escape. */
+static inline unsigned find_special(const char *in)
+{
+    __m128i block = _mm_loadu_si128((const __m128i *)in);
+    __m128i control = _mm_cmpeq_epi8(_mm_subs_epu8(block, _mm_set1_epi8(' ' - 1)), (__m128i){0});
+    __m128i marks = _mm_or_si128(_mm_cmpeq_epi8(block, _mm_set1_epi8('"')),
+                                 _mm_cmpeq_epi8(block, _mm_set1_epi8('\\')));
+    return (unsigned)_mm_movemask_epi8(_mm_or_si128(control, marks));
+}
+
+/* Copies whole blocks, and goes back over them for the escapes. It stops where fewer than a block's
+ * bytes are left, unless those need no escape. */
+static inline char *put_blocks(char *out, const char **position, const char *end)
+{
+    const char *in = *position;
+    for (; end - in >= BLOCK; in += BLOCK) {
+        memcpy(out, in, BLOCK);
+        int done = 0;
+        for (unsigned special = find_special(in); special != 0; special &= special - 1) {
+            int next = __builtin_ctz(special);
+            out = put_character(out + (next - done), in[next]);
+            done = next + 1;
+            if (end - (in + done) < BLOCK) {
+                *position = in + done;
+                return out;
+            }
+            memcpy(out, in + done, BLOCK);
+        }
+        out += BLOCK - done;
+    }
+    ptrdiff_t left = end - in;
+    if (in > *position && find_special(end - BLOCK) == 0) {
+        out = mempcpy(out + left - BLOCK, end - BLOCK, BLOCK);
+        in = end;
+    }
+    *position = in;
+    return out;
+}
+#endif
+
+static inline char *put_escaped(char *out, const char *in, const char *end)
 {
 #ifdef __SSE2__
-    /* Copies a block whole, then keeps it up to the first byte that needs an escape. */
-    while (end - in >= BLOCK) {
-        __m128i block = _mm_loadu_si128((const __m128i *)in);
-        _mm_storeu_si128((__m128i *)out, block);
-        __m128i control =
-            _mm_cmpeq_epi8(_mm_subs_epu8(block, _mm_set1_epi8(' ' - 1)), (__m128i){0});
-        __m128i marks = _mm_or_si128(_mm_cmpeq_epi8(block, _mm_set1_epi8('"')),
-                                     _mm_cmpeq_epi8(block, _mm_set1_epi8('\\')));
-        int special = _mm_movemask_epi8(_mm_or_si128(control, marks));
-        int plain = special == 0 ? BLOCK : __builtin_ctz((unsigned)special);
-        in += plain;
-        out += plain;
-        if (special != 0)
-            out = put_character(out, *in++);
-    }
+    out = put_blocks(out, &in, end);
 #endif
     while (in < end)
         out = put_character(out, *in++);
@@ -106,13 +137,15 @@ const char *write_jsonb(GString *out, Bytes value, const Style *style)
 
 const char *write_uuid(GString *out, Bytes value, const Style *style G_GNUC_UNUSED)
 {
-    static const size_t GROUPS[] = {4, 2, 2, 2, 6};
     if (value.size != 16)
         return MALFORMED_VALUE;
     char *at = bytes_reserve(out, 38);
-    for (size_t i = 0; i < G_N_ELEMENTS(GROUPS); value.data += GROUPS[i++]) {
-        *at++ = i == 0 ? '"' : '-';
-        at = put_hex(at, value.data, GROUPS[i]);
+    *at++ = '"';
+#pragma GCC unroll 8
+    for (size_t i = 0; i < 16; i += 2) {
+        if (i >= 4 && i <= 10)
+            *at++ = '-';
+        at = put_hex(at, value.data + i, 2);
     }
     *at++ = '"';
     bytes_written(out, at);

@@ -41,6 +41,7 @@ char *put_hex(char *out, const void *data, size_t size);
 /* Writes the last `width` decimal digits of `number`, and returns their end. */
 static inline char *put_digits(char *out, uint32_t number, int width)
 {
+#pragma GCC unroll 6
     for (int i = width - 1; i >= 0; i--, number /= 10)
         out[i] = (char)('0' + number % 10);
     return out + width;
