@@ -101,8 +101,7 @@ static void look(void *context, Stop *stop)
 
 static void on_interrupt(int number)
 {
-    static const char NOTE[] = WIPE_LINE "The run goes on: export cancel stops it, and export runs "
-                                         "shows its report.\n";
+    static const char NOTE[] = WIPE_LINE "A run that has begun goes on. export cancel stops it.\n";
     ssize_t written G_GNUC_UNUSED = write(STDERR_FILENO, NOTE, sizeof NOTE - 1);
     signal(number, SIG_DFL);
     raise(number);

@@ -128,6 +128,13 @@ TEST(an_answer_that_cannot_be_written_gives_1)
     assert_contains(outcome.err, "No space left");
 }
 
+TEST(an_answer_is_indented)
+{
+    ck_assert_str_eq(
+        typed(peer(200, "[{'a\\n':[1,null],'b':{}},[]]"), "list").out,
+        "[\n  {\n    \"a\\n\": [\n      1,\n      null\n    ],\n    \"b\": {}\n  },\n  []\n]\n");
+}
+
 #define CONTROLS "\\u001b[2J\\u009b\\u007f\\u202e"
 
 TEST(control_codes_come_out_as_text)
