@@ -44,11 +44,14 @@ static void append_span(GString *line, double span, const char *meaning)
 
 static void append_bar(GString *line, double share, int columns)
 {
-    int width = CLAMP(columns - ROOM_FOR_WORDS, NARROWEST_BAR, WIDEST_BAR);
-    g_string_append_c(line, '[');
-    for (int cell = 0; cell < width; cell++)
-        g_string_append_c(line, cell < (int)(share * width) ? '#' : '-');
-    g_string_append_printf(line, "] %2d%%  ", (int)(share * 100));
+    int width = MIN(columns - ROOM_FOR_WORDS, WIDEST_BAR);
+    if (width >= NARROWEST_BAR) {
+        g_string_append_c(line, '[');
+        for (int cell = 0; cell < width; cell++)
+            g_string_append_c(line, cell < (int)(share * width) ? '#' : '-');
+        g_string_append(line, "] ");
+    }
+    g_string_append_printf(line, "%2d%%  ", (int)(share * 100));
 }
 
 /* `expected` is an estimate. Where there is none, or the rows have passed it, no end is shown. */
