@@ -66,7 +66,8 @@ make_database() {
         in_database postgres
 }
 
-# A private Postgres with sample events, and the stand-in. Exports the settings for both.
+# start_surroundings ROWS  A private Postgres with sample events and a target for the example jobs,
+# and the stand-in. Exports the settings for them.
 start_surroundings() {
     cluster=$(scripts/postgres start "$state/postgres" 9>&-)
     make_database echo
@@ -75,6 +76,11 @@ start_surroundings() {
     "$build/echo-warehouse" migrate 2>"$state/server.log" || { cat "$state/server.log" >&2; exit 1; }
     [ -n "$(in_database echo -At -c 'SELECT 1 FROM web_analytics_events LIMIT 1')" ] ||
         in_database echo -v rows="$1" -f examples/sample-events.sql
+
+    make_database target
+    in_database target -c 'SET client_min_messages = warning' -f examples/jobs/target.sql
+    mkdir -p "$state/files"
+    export ECHO_JOBS_DIR=examples/jobs ECHO_TARGET_URL=$cluster/target ECHO_FILES_DIR=$state/files
 
     export GOOGLE_APPLICATION_CREDENTIALS=$PWD/$state/stand-in-key.json
     spawn "$state/stand-in.log" '^http' \
