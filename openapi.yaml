@@ -231,6 +231,7 @@ paths:
           description: The jobs
           content: {application/json: {schema: {$ref: "#/components/schemas/JobList"}}}
         4XX: {$ref: "#/components/responses/Refused"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
 
   /api/warehouse/check:
     post:
@@ -515,6 +516,10 @@ components:
               value: {error: "exclude can't name id: id and received_at tell the rows apart, so they always go as they
                         are"}
             no-hash-key: {value: {error: "hash needs a key: set ECHO_HASH_KEY on the server"}}
+            no-columns: {value: {error: "columns is empty: name the ones to send, or leave it out to send all"}}
+            broken-job:
+              value: {error: "job echo.public.broken has a fault: echo/public/broken/job.yaml, line 1: do must be one of
+                        export, import, runsql, publish; got nothing"}
     NotFound:
       description: There is no such export. Text that is no UUID is refused in the same way
       content:

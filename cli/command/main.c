@@ -1,7 +1,7 @@
 #include "base/http.h"
 #include "cli/command/arguments.h"
 #include "cli/command/help.h"
-#include "cli/command/progress.h"
+#include "cli/command/meter.h"
 #include "cli/command/terminal.h"
 
 #include <errno.h>
@@ -19,8 +19,8 @@ static int fail(int status, const GError *error)
 static cJSON *ask(const Client *client, const Verb *verb, const cJSON *fields, GError **error)
 {
     http_setup();
-    g_autoptr(Progress) progress =
-        verb->starts_run ? progress_start(client, json_text(fields, "export_id")) : NULL;
+    g_autoptr(Meter) meter =
+        verb->starts_run ? meter_start(client, json_text(fields, "export_id")) : NULL;
     return client_call(client, verb->method, verb->path, fields, NULL, error);
 }
 

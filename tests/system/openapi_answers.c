@@ -105,6 +105,7 @@ static const struct {
     {400, "POST", EXPORTS, "{" DEFINITION ",'start_from':'1/2/27'}"},
     {400, "POST", EXPORTS, "{" DEFINITION ",'exclude':['id']}"},
     {400, "POST", EXPORTS, "{" DEFINITION ",'hash':['url']}"},
+    {400, "POST", EXPORTS, "{" DEFINITION ",'columns':[]}"},
 };
 
 static void visit_refusals(Tour *tour)
@@ -220,6 +221,8 @@ static void visit_jobs(Tour *tour, const char *folder)
         cJSON_GetArraySize(json_get(expect(tour, 200, "GET", API "jobs", NULL), "jobs")), 2);
     const char *id = json_text(expect(tour, 201, "POST", EXPORTS, JOB), "id");
     expect(tour, 409, "POST", EXPORTS, JOB);
+    expect(tour, 400, "POST", EXPORTS, "{'job':'echo.public.broken'}");
+    expect(tour, 400, "POST", EXPORTS, "{'job':'echo.public.none'}");
     about(tour, 400, "PATCH", EXPORTS, id, ",'exclude':['url']");
     about(tour, 400, "GET", API "schema", id, "");
     about(tour, 400, "POST", API "verify", id, "");

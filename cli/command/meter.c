@@ -1,4 +1,4 @@
-#include "cli/command/progress.h"
+#include "cli/command/meter.h"
 
 #include "base/ticker.h"
 
@@ -12,7 +12,7 @@
 
 enum { WIDEST_BAR = 30, NARROWEST_BAR = 8, ROOM_FOR_WORDS = 68 };
 
-struct Progress {
+struct Meter {
     const Client *client;
     const char *export_id;
     Ticker *ticker;
@@ -55,51 +55,51 @@ static void append_bar(GString *line, double share, int columns)
 }
 
 /* `expected` is an estimate. Where there is none, or the rows have passed it, no end is shown. */
-static void draw(const Progress *progress, int64_t expected)
+static void draw(const Meter *meter, int64_t expected)
 {
     struct winsize window = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
     int columns = window.ws_col > 0 ? window.ws_col : 80;
-    bool has_end = expected > progress->rows;
+    bool has_end = expected > meter->rows;
 
     g_autoptr(GString) line = g_string_new(NULL);
     if (has_end)
-        append_bar(line, (double)progress->rows / (double)expected, columns);
-    append_count(line, progress->rows);
+        append_bar(line, (double)meter->rows / (double)expected, columns);
+    append_count(line, meter->rows);
     if (has_end)
         append_count(g_string_append(line, " of ~"), expected);
-    append_count(g_string_append(line, " rows  "), (int64_t)progress->rate);
+    append_count(g_string_append(line, " rows  "), (int64_t)meter->rate);
     g_string_append(line, " rows/s");
-    if (has_end && progress->rate > 0)
-        append_span(line, (double)(expected - progress->rows) / progress->rate + 0.5, "left");
+    if (has_end && meter->rate > 0)
+        append_span(line, (double)(expected - meter->rows) / meter->rate + 0.5, "left");
     else
-        append_span(line, (double)(uptime() - progress->began) / SECOND, "so far");
+        append_span(line, (double)(uptime() - meter->began) / SECOND, "so far");
     fprintf(stderr, WIPE_LINE "%.*s", columns - 1, line->str);
 }
 
 static void look(void *context, Stop *stop)
 {
-    Progress *progress = context;
-    if (!progress->awake) {
-        progress->awake = true;
+    Meter *meter = context;
+    if (!meter->awake) {
+        meter->awake = true;
         return;
     }
-    g_autoptr(cJSON) reports = client_reports(progress->client, progress->export_id, 1, stop, NULL);
+    g_autoptr(cJSON) reports = client_reports(meter->client, meter->export_id, 1, stop, NULL);
     const cJSON *report = cJSON_GetArrayItem(reports, 0);
     if (g_strcmp0(json_text(report, "outcome"), "running") != 0) {
-        if (!progress->drawn)
-            progress->began = uptime();
+        if (!meter->drawn)
+            meter->began = uptime();
         return;
     }
     /* Rows read, not rows loaded: a load job takes all of its rows at its very end. */
     int64_t rows = json_integer(report, "source_rows", 0);
-    if (rows > progress->rows) {
+    if (rows > meter->rows) {
         double fresh = (double)rows - (double)json_integer(report, "resumed_rows", 0);
-        progress->rate = MAX(fresh, 0) * SECOND / (double)(uptime() - progress->began);
-        progress->rows = rows;
+        meter->rate = MAX(fresh, 0) * SECOND / (double)(uptime() - meter->began);
+        meter->rows = rows;
     }
-    draw(progress, json_integer(report, "expected_rows", 0));
-    progress->drawn = true;
+    draw(meter, json_integer(report, "expected_rows", 0));
+    meter->drawn = true;
 }
 
 static void on_interrupt(int number)
@@ -110,24 +110,24 @@ static void on_interrupt(int number)
     raise(number);
 }
 
-Progress *progress_start(const Client *client, const char *export_id)
+Meter *meter_start(const Client *client, const char *export_id)
 {
     if (!isatty(STDERR_FILENO) || g_strcmp0(g_getenv("TERM"), "dumb") == 0)
         return NULL;
-    Progress *progress = g_new(Progress, 1);
-    *progress = (Progress){client, export_id, .began = uptime()};
+    Meter *meter = g_new(Meter, 1);
+    *meter = (Meter){client, export_id, .began = uptime()};
     signal(SIGINT, on_interrupt);
-    progress->ticker = ticker_new(PAUSE, look, progress);
-    return progress;
+    meter->ticker = ticker_new(PAUSE, look, meter);
+    return meter;
 }
 
-void progress_end(Progress *progress)
+void meter_end(Meter *meter)
 {
-    if (progress == NULL)
+    if (meter == NULL)
         return;
-    ticker_free(progress->ticker);
+    ticker_free(meter->ticker);
     signal(SIGINT, SIG_DFL);
-    if (progress->drawn)
+    if (meter->drawn)
         fputs(WIPE_LINE, stderr);
-    g_free(progress);
+    g_free(meter);
 }

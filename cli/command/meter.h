@@ -2,11 +2,11 @@
 #pragma once
 #include "cli/client.h"
 
-typedef struct Progress Progress;
+typedef struct Meter Meter;
 
 /* NULL unless standard error is a terminal. It borrows both arguments. A run that ends within the
  * first half second costs no call and shows nothing. */
-Progress *progress_start(const Client *client, const char *export_id);
+Meter *meter_start(const Client *client, const char *export_id);
 /* Wipes the bar. Accepts NULL. */
-void progress_end(Progress *progress);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Progress, progress_end)
+void meter_end(Meter *meter);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Meter, meter_end)
