@@ -517,6 +517,8 @@ components:
                         are"}
             no-hash-key: {value: {error: "hash needs a key: set ECHO_HASH_KEY on the server"}}
             no-columns: {value: {error: "columns is empty: name the ones to send, or leave it out to send all"}}
+            no-such-job:
+              value: {error: "job echo.public.none does not exist: ECHO_JOBS_DIR has no echo/public/none/job.yaml"}
             broken-job:
               value: {error: "job echo.public.broken has a fault: echo/public/broken/job.yaml, line 1: do must be one of
                         export, import, runsql, publish; got nothing"}
@@ -692,7 +694,7 @@ components:
                 required: [file, line, cause]
                 properties:
                   file: {type: string}
-                  line: {$ref: "#/components/schemas/CountOrNull"}
+                  line: {$ref: "#/components/schemas/Count"}
                   cause: {type: string}
       examples:
         - {jobs: [{name: echo.public.daily, actions: [export, import], fault: null}]}
