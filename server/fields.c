@@ -10,6 +10,13 @@ static void trim(cJSON *value)
         trim(item);
 }
 
+/* cJSON_Compare() takes time that doubles with each level of nesting. */
+static bool differ(const cJSON *one, const cJSON *other)
+{
+    g_autofree char *first = json_print(one), *second = json_print(other);
+    return !g_str_equal(first, second);
+}
+
 static bool take_fields(cJSON *fields, cJSON *from, char **known, GError **error)
 {
     while (from->child != NULL) {
@@ -23,7 +30,7 @@ static bool take_fields(cJSON *fields, cJSON *from, char **known, GError **error
         }
         trim(value);
         const cJSON *earlier = cJSON_GetObjectItemCaseSensitive(fields, name);
-        if (earlier != NULL && !cJSON_Compare(earlier, value, true))
+        if (earlier != NULL && differ(earlier, value))
             return error_set(error, ERROR_INVALID, "%s is given twice, with different values",
                              name);
         json_set(fields, name, g_steal_pointer(&value));
@@ -111,7 +118,7 @@ bool field_export_id(const cJSON *fields, const char **id, GError **error)
 {
     const char *name = field_given(fields, "id") ? "id" : "export_id";
     if (field_given(fields, "id") && field_given(fields, "export_id") &&
-        !cJSON_Compare(json_get(fields, "id"), json_get(fields, "export_id"), true))
+        differ(json_get(fields, "id"), json_get(fields, "export_id")))
         return error_set(error, ERROR_INVALID, "export_id and id name different exports");
     return field_text(fields, name, "the id of an export, as the list of exports gives it", id,
                       error);

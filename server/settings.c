@@ -12,6 +12,8 @@ typedef struct {
     int64_t least, most; /* of a number */
 } Setting;
 
+enum { LONGEST_PATH = 255 }; /* below any credentials file, even in base64 */
+
 #define AT(field) offsetof(Settings, field)
 
 /* clang-format off */
@@ -135,9 +137,10 @@ static bool read_setting(Settings *settings, const Setting *setting, GError **er
     case SECRET:
         return check_secret(setting->name, value, error);
     case PATH: /* a key pasted here would end up in messages about a missing file */
-        return strchr(value, '{') == NULL ||
-               error_set(error, ERROR_INVALID, "%s must be a file's path, not its content",
-                         setting->name);
+        return (strpbrk(value, "{\n") == NULL && strlen(value) <= LONGEST_PATH) ||
+               error_set(error, ERROR_INVALID,
+                         "%s must be a file's path of up to %d bytes, not its content",
+                         setting->name, LONGEST_PATH);
     case POSTGRES_URL:
         return pg_check_url(setting->name, value, error);
     case HTTP_URL:

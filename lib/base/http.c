@@ -223,9 +223,9 @@ static void finish_reply(CURL *curl, const HttpRequest *request, HttpReply *repl
     reply->retry_after = CLAMP(seconds, 0, 3600) * SECOND;
     reply->location = copy_header(curl, "Location");
     reply->range = copy_header(curl, "Range");
-    /* Some gateways repeat the request's headers in a refusal, and refusals get quoted. Text too
-     * short to be a secret is more likely part of a word. */
-    if (request->bearer != NULL && strlen(request->bearer) >= 8 && !http_succeeded(reply->status))
+    /* Some gateways repeat the request's headers, and answers get quoted. Text too short to be a
+     * secret is more likely part of a word. */
+    if (request->bearer != NULL && strlen(request->bearer) >= 8)
         g_string_replace(reply->body, request->bearer, "[secret]", 0);
 }
 

@@ -35,7 +35,7 @@ void http_setup(void);
 /* One exchange, with no retry. True when a whole reply came, whatever its status. A broken or
  * late one is ERROR_UNAVAILABLE. No request starts once `stop` is requested, and one in flight
  * is dropped once it is forced. `reply` starts as {0} and may be used again. Neither errors nor
- * the body of a refusal hold the bearer, nor errors the URL's path. */
+ * the reply hold the bearer, nor errors the URL's path. */
 MUST_CHECK bool http_send(const HttpRequest *request, HttpReply *reply, Stop *stop, GError **error);
 
 bool http_succeeded(long status);

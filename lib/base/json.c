@@ -133,6 +133,11 @@ char **json_strings(const cJSON *array)
     return g_strv_builder_end(strings);
 }
 
+cJSON *json_from_text(const char *text)
+{
+    return text != NULL ? cJSON_CreateString(text) : cJSON_CreateNull();
+}
+
 cJSON *json_from_strings(const char *const *strings, size_t count)
 {
     return count > 0 ? cJSON_CreateStringArray(strings, (int)count) : cJSON_CreateArray();

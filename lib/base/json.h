@@ -29,4 +29,6 @@ void json_set_integer(cJSON *object, const char *key, int64_t value);
 char *json_print(const cJSON *value);
 /* The strings of an array as a vector, freed with g_strfreev(). NULL unless it is an array. */
 char **json_strings(const cJSON *array);
+/* A string, or null for NULL. */
+cJSON *json_from_text(const char *text);
 cJSON *json_from_strings(const char *const *strings, size_t count);

@@ -91,21 +91,31 @@ static bool write_refresh(const cJSON *file, GString *form, GError **error)
     return true;
 }
 
+/* Takes the form's secrets out of `words`, in either spelling. */
+static void hide_secrets(GString *words, const HttpRequest *request)
+{
+    g_auto(GStrv) pairs = g_strsplit(request->body != NULL ? request->body->data : "", "&", -1);
+    for (char **pair = pairs; *pair != NULL; pair++) {
+        const char *value = strchr(*pair, '=') + 1;
+        g_autofree char *plain = g_uri_unescape_string(value, NULL);
+        if (*value != '\0' && !g_str_has_prefix(*pair, "grant_type=")) {
+            g_string_replace(words, value, "[secret]", 0);
+            g_string_replace(words, plain, "[secret]", 0);
+        }
+    }
+}
+
 /* Quotes only the two fields that explain, since a stray server might repeat what it was sent. */
-static bool refused(const HttpReply *reply, const cJSON *answer, const cJSON *file, GError **error)
+static bool refused(const HttpRequest *request, const HttpReply *reply, const cJSON *answer,
+                    GError **error)
 {
     static const char *const PASSING[] = {"internal_failure", "server_error",
                                           "temporarily_unavailable", NULL};
-    static const char *const SECRETS[] = {"client_secret", "refresh_token"};
     const char *code = json_text(answer, "error");
     g_autofree char *joined = g_strjoin(": ", code != NULL ? code : "no token",
                                         json_text(answer, "error_description"), NULL);
     g_autoptr(GString) words = g_string_new(joined);
-    for (size_t i = 0; i < G_N_ELEMENTS(SECRETS); i++) {
-        const char *secret = json_text(file, SECRETS[i]);
-        if (secret != NULL && *secret != '\0')
-            g_string_replace(words, secret, "[secret]", 0);
-    }
+    hide_secrets(words, request);
     g_autofree char *quote = error_quote(words->str);
     bool passing =
         http_is_passing(reply->status) || (code != NULL && g_strv_contains(PASSING, code));
@@ -128,7 +138,7 @@ static bool fetch_token(const HttpRequest *request, const cJSON *file, Token *to
     }
     g_autoptr(cJSON) answer = json_parse(reply.body->str, reply.body->len, NULL);
     if (!http_succeeded(reply.status) || json_text(answer, "access_token") == NULL)
-        return refused(&reply, answer, file, error);
+        return refused(request, &reply, answer, error);
     int64_t seconds = json_integer(answer, "expires_in", 3600);
     int64_t lifetime = CLAMP(seconds, 0, 24 * 3600) * SECOND;
     *token = (Token){g_strdup(json_text(answer, "access_token")),

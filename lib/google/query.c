@@ -110,9 +110,13 @@ Query *query_run(Google *google, const char *project, const char *location, cons
     *query = (Query){google, g_strdup(project),
                      .needs = g_strdup_printf(JOB_USER " and " DATA_VIEWER, project)};
     g_autoptr(GError) cause = NULL;
-    Retry retry = retry_within(GOOGLE_RETRY_BUDGET);
+    Retry retry = retry_within(3 * GOOGLE_RETRY_BUDGET);
     while (!run_once(query, location, sql, stop, &cause)) {
-        if (!error_is(cause, ERROR_AGAIN) || !retry_pause(&retry, 0, stop)) {
+        /* A job that has failed for a passing cause gives that error for ever, so start a new one.
+         */
+        bool job_failed = error_is(cause, ERROR_AGAIN) ||
+                          (error_is(cause, ERROR_UNAVAILABLE) && query->reference != NULL);
+        if (!job_failed || !retry_pause(&retry, 0, stop)) {
             error_pass(error, &cause);
             return NULL;
         }

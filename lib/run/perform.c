@@ -15,7 +15,7 @@ cJSON *perform(const Services *services, Run *run, GError **error)
     log_line("run %s of export %s %s after %s rows%s%s", run->id, run->export->id,
              done ? "done" : "failed", digits(run->loaded_rows).text, done ? "" : ": ",
              done ? "" : failure->message);
-    if (report != NULL && run->needs_audit)
+    if (report != NULL && run->by_cron)
         reports_audit(run->store, report);
     alerter_notice(services->alerter, run->export->id);
     return report;

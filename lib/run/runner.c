@@ -205,9 +205,8 @@ static void sweep(void *context, Stop *stop G_GNUC_UNUSED)
          report = report->next) {
         log_line("run %s of export %s failed: its lease lapsed", json_text(report, "id"),
                  json_text(report, "export_id"));
-        if (json_flag(report, "by_cron"))
-            reports_audit(books, report);
     }
+    reports_audit_owed(books);
     for (Ticket *ticket; (ticket = take_stopped(runner)) != NULL;)
         serve(ticket);
 }

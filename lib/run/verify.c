@@ -133,11 +133,6 @@ static void add_figures(cJSON *object, const int64_t *figures)
         cJSON_AddNumberToObject(object, FIGURE_NAMES[i], (double)figures[i]);
 }
 
-static cJSON *string_or_null(const char *text)
-{
-    return text != NULL ? cJSON_CreateString(text) : cJSON_CreateNull();
-}
-
 static cJSON *compare(Scene *scene, Google *google, Span *span, GError **error)
 {
     const Export *export = scene->watch->export;
@@ -171,13 +166,13 @@ static cJSON *compare(Scene *scene, Google *google, Span *span, GError **error)
     cJSON_AddStringToObject(findings, "export_id", export->id);
     json_set(
         findings, "from",
-        string_or_null(span->after != INSTANT_MIN ? instant_text(span->after + 1).text : NULL));
+        json_from_text(span->after != INSTANT_MIN ? instant_text(span->after + 1).text : NULL));
     cJSON_AddStringToObject(findings, "to", instant_text(span->through).text);
     cJSON_AddBoolToObject(findings, "ok", totals[MISSING] + totals[REPEATED] == 0);
     add_figures(findings, totals);
     cJSON_AddNumberToObject(findings, "bytes_billed", (double)span->bytes_billed);
     json_set(findings, "days", g_steal_pointer(&differing));
-    json_set(findings, "remove_repeats", string_or_null(remedy));
+    json_set(findings, "remove_repeats", json_from_text(remedy));
     return findings;
 }
 

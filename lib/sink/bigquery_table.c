@@ -128,14 +128,12 @@ bool bigquery_table_replaced(Stream *stream, const cJSON *table)
 {
     g_autoptr(cJSON) created = stream_recall(stream, CREATED);
     return stream->delivered && created != NULL &&
-           !cJSON_Compare(created, json_get(table, "creationTime"), true);
+           g_strcmp0(created->valuestring, json_text(table, "creationTime")) != 0;
 }
 
 void bigquery_table_adopt(Stream *stream, const cJSON *table)
 {
-    const cJSON *created = json_get(table, "creationTime");
-    stream_remember(stream, CREATED,
-                    created != NULL ? cJSON_Duplicate(created, true) : cJSON_CreateNull());
+    stream_remember(stream, CREATED, json_from_text(json_text(table, "creationTime")));
 }
 
 cJSON *bigquery_table_get(Google *google, const Destination *destination, Stream *stream,

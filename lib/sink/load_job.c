@@ -7,7 +7,12 @@
 #include <isa-l/igzip_lib.h>
 
 #define LARGEST_UPLOAD (UINT64_C(2) << 30) /* BigQuery takes 4 GB of gzip */
-enum { PAGE_BYTES = 1 << 20, LARGEST_ROW = 100 * 1000 * 1000, GZIP_STEP = 256 << 10 };
+enum {
+    PAGE_BYTES = 1 << 20,
+    LARGEST_ROW = 100 * 1000 * 1000,
+    GZIP_STEP = 256 << 10,
+    MOST_PARTITIONS = 3900 /* BigQuery allows 4,000 */
+};
 
 typedef struct {
     Sink base;
@@ -17,11 +22,13 @@ typedef struct {
     const Encoder *encoder;
     int64_t job_rows;
     char *location;
+    int64_t partition_length; /* 0 unless the table is partitioned by time */
     /* The job in hand, if there is one. */
     char *id;
     Upload *upload;
     RowIndex *index;
     int64_t rows;
+    GHashTable *partitions;
     struct isal_zstream gzip;
     uint8_t gzip_tables[ISAL_DEF_LVL1_DEFAULT];
 } LoadJobSink;
@@ -46,6 +53,7 @@ static void drop_job(LoadJobSink *sink)
     g_clear_pointer(&sink->id, g_free);
     g_clear_pointer(&sink->upload, upload_free);
     g_clear_pointer(&sink->index, row_index_free);
+    g_hash_table_remove_all(sink->partitions);
     sink->rows = 0;
 }
 
@@ -81,12 +89,31 @@ static bool compress(LoadJobSink *sink, char *data, size_t size, bool last, GErr
     return true;
 }
 
+static bool is_full(const LoadJobSink *sink)
+{
+    return sink->rows == sink->job_rows || g_hash_table_size(sink->partitions) >= MOST_PARTITIONS;
+}
+
+/* Counts rows from `first` on into the job, and returns where it had to stop. */
+static size_t admit_rows(LoadJobSink *sink, const Page *page, size_t first)
+{
+    size_t end = first;
+    for (int64_t last = INT64_MIN; end < page->count && !is_full(sink); end++, sink->rows++) {
+        int64_t partition =
+            sink->partition_length > 0 ? page->rows[end].time / sink->partition_length : 0;
+        if (partition != last)
+            g_hash_table_add(sink->partitions, GSIZE_TO_POINTER(partition));
+        last = partition;
+    }
+    return end;
+}
+
 static bool stage_rows(Sink *base, Page *page, GPtrArray *refusals G_GNUC_UNUSED, Stop *stop,
                        GError **error)
 {
     LoadJobSink *sink = (LoadJobSink *)base;
     size_t first = page->count - page->waiting;
-    size_t end = first + MIN(page->waiting, (size_t)(sink->job_rows - sink->rows));
+    size_t end = admit_rows(sink, page, first);
     size_t start = first > 0 ? page->rows[first - 1].end : 0;
     if ((sink->upload == NULL && !start_job(sink, stop, error)) ||
         !row_index_add(sink->index, page, first, end, error) ||
@@ -95,8 +122,7 @@ static bool stage_rows(Sink *base, Page *page, GPtrArray *refusals G_GNUC_UNUSED
         return false;
     for (size_t i = first; i < end; i++)
         page_mark(page, i, FATE_STAGED);
-    sink->rows += (int64_t)(end - first);
-    base->batch.full = sink->rows == sink->job_rows || upload_size(sink->upload) >= LARGEST_UPLOAD;
+    base->batch.full = is_full(sink) || upload_size(sink->upload) >= LARGEST_UPLOAD;
     return true;
 }
 
@@ -142,6 +168,7 @@ static void free_sink(Sink *base)
 {
     LoadJobSink *sink = (LoadJobSink *)base;
     drop_job(sink);
+    g_hash_table_unref(sink->partitions);
     g_free(sink->location);
     g_free(sink);
 }
@@ -169,6 +196,10 @@ Sink *load_job_sink_new(Google *google, Stream *stream, const Destination *desti
     sink->encoder = encoder;
     sink->job_rows = job_rows;
     sink->location = g_strdup(json_text(table, "location"));
+    const char *partitioning = json_text(json_get(table, "timePartitioning"), "type");
+    if (partitioning != NULL)
+        sink->partition_length = g_str_equal(partitioning, "HOUR") ? HOUR : DAY;
+    sink->partitions = g_hash_table_new(NULL, NULL);
     return &sink->base;
 }
 

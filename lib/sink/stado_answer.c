@@ -39,8 +39,9 @@ static ListedRow describe_row(size_t index, const cJSON *error)
                        reason != NULL ? reason : "refused without a reason"};
 }
 
-static Verdict judge_rows(const cJSON *list, size_t row_count, GArray *listed)
+static Verdict judge_rows(const cJSON *list, size_t row_count, StadoAnswer *answer)
 {
+    GArray *listed = answer->listed;
     if (!cJSON_IsArray(list))
         return VERDICT_FAILED;
     bool refused = false, stopped = false;
@@ -59,6 +60,8 @@ static Verdict judge_rows(const cJSON *list, size_t row_count, GArray *listed)
             g_array_append_val(listed, entry);
         }
     }
+    /* Stado's word is that it took none. BigQuery's is that rows it does not stop are stored. */
+    answer->unsure = refused && !stopped && (size_t)cJSON_GetArraySize(list) < row_count;
     if (refused)
         return VERDICT_ROWS_REFUSED;
     /* "stopped" means that BigQuery dropped the whole request, listed or not. */
@@ -73,7 +76,7 @@ StadoAnswer stado_answer_read(const HttpReply *reply, size_t row_count)
     const cJSON *ok = json_get(answer.body, "ok"), *list = find_insert_errors(answer.body);
     const char *code = json_text(json_get(answer.body, "error"), "code");
     if (list != NULL) {
-        answer.verdict = judge_rows(list, row_count, answer.listed);
+        answer.verdict = judge_rows(list, row_count, &answer);
     } else if (g_strcmp0(code, "rows_refused") == 0) {
         answer.verdict = VERDICT_FAILED;
     } else if (http_succeeded(reply->status)) {

@@ -1,5 +1,6 @@
 #include "source/census.h"
 
+#include "google/tables.h"
 #include "source/bigquery_rows.h"
 
 /* An infinite time is sent as BigQuery's first, so everything up to that day counts as in it. */
@@ -120,6 +121,12 @@ static bool count_warehouse(Census *census, Stop *stop, GError **error)
 
 bool census_take(Census *census, Stop *stop, GError **error)
 {
+    /* The two sides spell other types differently, and every row would look missing. */
+    const ColumnType *id = census->table->base.columns->at[census->table->id_index].type;
+    if (!g_str_equal(id->bigquery, "STRING") && !g_str_equal(id->bigquery, "INT64"))
+        return error_set(error, ERROR_INVALID,
+                         "verify needs an id that is a uuid, an integer or text; that of %s is %s",
+                         census->table->name, id->postgres);
     census->days = g_array_new(false, false, sizeof(Day));
     return count_source(census, stop, error) &&
            (census->resource == NULL || count_warehouse(census, stop, error));
@@ -185,8 +192,17 @@ char *census_remove_repeats(const Census *census, const GArray *days)
     append_table(g_string_append(sql, " AS stored\nUSING (SELECT * FROM "), census);
     append_days(g_string_append(sql, "\n  WHERE "), census, "", days);
     g_string_append_printf(
-        sql, "\n  QUALIFY ROW_NUMBER() OVER (PARTITION BY id, %s) = 1) AS kept\nON FALSE\n", day);
+        sql,
+        "\n  QUALIFY id IS NULL OR ROW_NUMBER() OVER (PARTITION BY id, %s) = 1) AS kept\nON FALSE\n",
+        day);
     append_days(g_string_append(sql, "WHEN NOT MATCHED BY SOURCE AND "), census, "stored.", days);
-    return g_string_free(g_string_append(sql, " THEN DELETE\nWHEN NOT MATCHED THEN INSERT ROW"),
-                         false);
+    /* By name, since a table that is partitioned by time of arrival refuses INSERT ROW. */
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (const cJSON *field = cJSON_GetArrayItem(bigquery_fields(census->resource), 0);
+         field != NULL; field = field->next)
+        g_string_append_printf(names, "%s`%s`", names->len > 0 ? ", " : "",
+                               json_text(field, "name"));
+    g_string_append_printf(sql, " THEN DELETE\nWHEN NOT MATCHED THEN INSERT (%s)\n  VALUES (%s)",
+                           names->str, names->str);
+    return g_string_free(sql, false);
 }

@@ -54,8 +54,7 @@ cJSON *leases_end_lapsed(Pool *pool, const GPtrArray *own, GError **error)
             " r AS (UPDATE warehouse_runs r SET outcome = 'failed', finished_at = now(),"
             "  error = $2, error_summary = $2, unsure = via IS DISTINCT FROM 'google'"
             "  FROM lapsed WHERE r.id = lapsed.id RETURNING r.*)," CLOSE_EXPORTS
-            "SELECT coalesce(jsonb_agg(" REPORT_JSON "::jsonb"
-            " || jsonb_build_object('by_cron', by_cron)), '[]')::text FROM r",
+            "SELECT coalesce(json_agg(" REPORT_JSON "), '[]') FROM r",
             own_runs,
             "the run's lease lapsed: its server died, was frozen or lost Postgres. The next run "
             "goes on from what was recorded; through Stado, pages that were in flight go again "

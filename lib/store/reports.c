@@ -57,9 +57,10 @@ void reports_audit(Pool *pool, cJSON *report)
     g_autoptr(GError) cause = NULL;
     g_autoptr(PGresult) added = store_write_source(
         pool,
-        SQL("INSERT INTO automation_audit (automation, subject_id, outcome, detail)"
-            " VALUES ('warehouse-export', $2, $3,"
-            "  (SELECT " REPORT_WITHOUT_QUOTES " FROM warehouse_runs r WHERE id = $1))",
+        SQL("WITH r AS (UPDATE warehouse_runs SET needs_audit = false"
+            "  WHERE id = $1 AND needs_audit RETURNING *)"
+            "INSERT INTO automation_audit (automation, subject_id, outcome, detail)"
+            " SELECT 'warehouse-export', $2, $3, " REPORT_WITHOUT_QUOTES " FROM r",
             id, json_text(report, "export_id"), json_text(report, "outcome")),
         &cause);
     if (added != NULL)
@@ -69,11 +70,26 @@ void reports_audit(Pool *pool, cJSON *report)
         g_strdup_printf("This run is missing from the audit trail, automation_audit: %s.", reason);
     log_line("run %s: %s", id, warning);
     cJSON_AddItemToArray(json_get(report, "warnings"), cJSON_CreateString(warning));
-    PQclear(store_query(pool,
-                        SQL("UPDATE warehouse_runs SET warnings = warnings || to_jsonb($2::text)"
-                            " WHERE id = $1",
-                            id, warning),
-                        NULL));
+    PQclear(
+        store_query(pool,
+                    SQL("UPDATE warehouse_runs SET needs_audit = false,"
+                        " warnings = warnings || to_jsonb($2::text) WHERE id = $1 AND needs_audit",
+                        id, warning),
+                    NULL));
+}
+
+void reports_audit_owed(Pool *pool)
+{
+    static const Statement OWED = {
+        .sql =
+            "SELECT " REPORT_JSON " FROM warehouse_runs r"
+            " WHERE needs_audit AND finished_at IS NOT NULL"
+            "  AND (lease_until < now() OR finished_at < now() - interval '2 seconds') LIMIT 100"};
+    g_autoptr(PGresult) result = store_query(pool, &OWED, NULL);
+    for (int i = 0; i < PQntuples(result); i++) {
+        g_autoptr(cJSON) report = store_json(result, i, 0);
+        reports_audit(pool, report);
+    }
 }
 
 char *reports_rejected(Pool *pool, const char *export_id, GError **error)

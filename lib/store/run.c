@@ -22,7 +22,7 @@ static const char CLAIM[] =
     " carried AS (SELECT coalesce(max(f.loaded_rows), 0) AS loaded,"
     "  coalesce(max(f.rejected_rows), 0) AS rejected FROM failed f, export WHERE job IS NULL),"
     " r AS (INSERT INTO warehouse_runs (export_id, kind, started_at, from_time, through_time,"
-    "   source_rows, loaded_rows, resumed_rows, rejected_rows, by_cron, queued, lease_until)"
+    "   source_rows, loaded_rows, resumed_rows, rejected_rows, needs_audit, queued, lease_until)"
     "  SELECT id, $2, at, CASE $2 WHEN 'load' THEN exported_through END, at, loaded + rejected,"
     "   loaded, loaded, rejected, $3, $4::float8 * interval '1 microsecond', at + '" LEASE "'"
     "  FROM export, carried, clock_timestamp() at"
@@ -112,7 +112,7 @@ Run *run_claim(Pool *store, const Claim *claim, Stop *parent, cJSON **report, GE
     run->id = g_strdup(json_text(started, "id"));
     run->kind = claim->kind;
     run->span = claim->span;
-    run->needs_audit = claim->by_cron;
+    run->by_cron = claim->by_cron;
     run->source_rows = json_integer(started, "source_rows", 0);
     run->loaded_rows = run->resumed_rows = json_integer(started, "resumed_rows", 0);
     run->rejected_rows = json_integer(started, "rejected_rows", 0);
@@ -257,8 +257,6 @@ cJSON *run_finish(Run *run, const GError *failure, GError **error)
             NULL, NULL, cause, summary, run->export->id),
         (Gain){0}, error);
     cJSON *report = result != NULL ? store_json(result, 0, 0) : NULL;
-    if (result != NULL && g_strcmp0(json_text(report, "error"), cause) != 0)
-        run->needs_audit = false;
     if (result != NULL && report == NULL)
         error_set(error, ERROR_NOT_FOUND, "export %s was removed meanwhile", run->export->id);
     return report;

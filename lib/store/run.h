@@ -34,7 +34,7 @@ typedef struct {
     char *id;
     RunKind kind;
     Span *span;
-    bool needs_audit;   /* the cron started it, and no other server has ended it */
+    bool by_cron;
     Instant started_at; /* by the database's clock */
     Stop *stop;         /* requested on cancel, shutdown or a lapsed lease */
     /* These reach the report within a second. The last three start as NOT_COUNTED. */

@@ -36,7 +36,7 @@ static const struct {
     {422, REFUSED(ROW(0, "invalid") "," ROW(1, "timeout") "," ROW(2, "new")), VERDICT_ROWS_REFUSED,
      false, "02"},
     {200, "{'ok':true,'result':{'insertErrors':[" ROW(2, "invalid") "]}}", VERDICT_ROWS_REFUSED,
-     false, "2"},
+     true, "2"},
     {502, REFUSED(ROW(0, "timeout") "," ROW(2, "backendError")), VERDICT_TAKEN_UNLESS_LISTED, false,
      "02"},
     {502, REFUSED(ROW(0, "timeout") "," ROW(1, "stopped")), VERDICT_TRY_AGAIN, false, NULL},
