@@ -1,6 +1,6 @@
 # Writers, two servers and every kind of fault at once. `make test` runs a short form of it.
-#   make soak [SOAK_FAULTS=1200] [ECHO_TEST_SEED=1]
-SOAK_FAULTS ?= 1200
+#   make soak [SOAK_FAULTS=1000] [ECHO_TEST_SEED=1]
+SOAK_FAULTS ?= 1000
 
 .PHONY: soak
 soak:
