@@ -8,7 +8,8 @@ $(NODE_TOOLS): package-lock.json
 
 .PHONY: lint-screen format-screen
 lint: lint-screen
-lint-screen: $(NODE_TOOLS)
+lint-screen: setup-lint
+	@$(MAKE) --no-print-directory -s $(NODE_TOOLS)
 	node_modules/.bin/eslint server/web tests/browser
 	node_modules/.bin/tsc
 	@node_modules/.bin/prettier --log-level warn --check $(SCREEN_SOURCES)
@@ -16,3 +17,17 @@ lint-screen: $(NODE_TOOLS)
 format: format-screen
 format-screen: $(NODE_TOOLS)
 	@node_modules/.bin/prettier --log-level warn --write $(SCREEN_SOURCES)
+
+# To mk/test.mk, `browser` is one more suite.
+ifneq ($(origin ONLY),command line)
+suites: $(BUILD)/tests/browser
+run-suites: run-suite/browser
+endif
+
+.PHONY: $(BUILD)/tests/browser run-suite/browser
+$(BUILD)/tests/browser: $(BUILD)/echo-stand-in $(NODE_TOOLS) ;
+run-suite/browser:
+	@ECHO_TEST_BUILD=$(abspath $(BUILD)) node --test \
+	    --test-reporter=spec --test-reporter-destination=stdout \
+	    --test-reporter=./tests/browser/tally.js --test-reporter-destination=stdout \
+	    tests/browser/*.test.js

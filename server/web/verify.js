@@ -31,7 +31,8 @@ function figure(counts, name) {
 }
 
 /** @param {string} time */
-const utc = (time) => time.replace(/T00:00:00\.0+Z$/, "").replace(/T(\d\d:\d\d).*/, " $1");
+const utc = (time) =>
+  time.replace(/T(00:00:00\.0+|23:59:59\.9+)Z$/, "").replace(/T(\d\d:\d\d).*/, " $1");
 
 /** @param {Verification} found */
 function verdict(found) {
