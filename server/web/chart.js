@@ -23,13 +23,13 @@ const MEASURES = [
 ];
 
 /**
- * A round top for the axis. One value that dwarfs the rest, as a first load does, is left above it.
+ * A round top for the axis. A few values that dwarf the rest, as a first load does, go above it.
  * @param {number[]} values
  */
-export function axisTop(values) {
-  const [largest, second = 0] = values.toSorted((a, b) => b - a);
-  const dwarfs = values.length > 3 && second > 0 && largest > 5 * second;
-  const needed = Math.max(2, dwarfs ? second : largest);
+function axisTop(values) {
+  const sorted = values.toSorted((a, b) => b - a);
+  const usual = sorted[Math.round(values.length / 8)] || sorted[0];
+  const needed = Math.max(2, sorted.find((value) => value <= 4 * usual) ?? 0);
   const power = 10 ** Math.floor(Math.log10(needed));
   return power * ([1, 2, 3, 4, 6, 8].find((step) => step * power >= needed) ?? 10);
 }
@@ -61,7 +61,7 @@ function chart({ name, of, exact, short }, reports, details) {
     );
   const reading = pointed
     ? `${exact(of(pointed))} · ${moment(pointed.started_at)}`
-    : `most: ${exact(Math.max(...reports.map(of)))}`;
+    : `Peak ${exact(Math.max(...reports.map(of)))}`;
   return h(
     "figure.card.chart",
     {},

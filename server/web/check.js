@@ -2,19 +2,18 @@
 
 import { call } from "./api.js";
 import { h } from "./dom.js";
-import { plural } from "./format.js";
+
 import { detailsOf } from "./state.js";
 import { badge, button, notice, panelHead, refusal, verbatim } from "./widgets.js";
 
 /** @import { Checkup, Export } from "./types.js" */
 
 /** @param {Checkup} checkup */
-export function checkupView({ ok, rows_waiting: waiting, checks }) {
-  const rows = waiting !== null && h("p", {}, `About ${plural(waiting, "row")} waiting.`);
+export function checkupView({ ok, checks }) {
   return h(
     "div.stack",
     {},
-    ok ? notice("ok", "Ready to run", rows) : notice("failed", "A run would fail", rows),
+    ok ? notice("ok", "Ready to run") : notice("failed", "A run would fail"),
     h(
       "ul.card.checks",
       {},
@@ -32,8 +31,7 @@ export function checkTab(shown) {
   return [
     panelHead(
       "Would a run work?",
-      "Tries the source, the credentials and the destination, and says how to cure what fails. " +
-        "Nothing is loaded.",
+      "Tries the source, the credentials and the destination. Nothing is loaded.",
       button("Run the check", check, { busy: checkup.busy }),
     ),
     refusal("The check could not be made", checkup.error),

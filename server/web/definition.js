@@ -8,11 +8,12 @@ import { ROUTES } from "./settings.js";
 
 /** What is no whole number goes as typed, for the server to refuse by name. */
 const number = (/** @type {string} */ text) => (/^\d{1,15}$/.test(text) ? Number(text) : text);
-const list = (/** @type {string} */ text) =>
-  text
-    .split(",")
-    .map((name) => name.trim())
-    .filter(Boolean);
+
+/** @param {string} text */
+function list(text) {
+  const names = text.split(",").map((name) => name.trim());
+  return text === "" ? null : names.filter(Boolean);
+}
 
 const NUMERIC = { inputmode: "numeric" };
 

@@ -54,7 +54,6 @@
  *
  * @typedef {object} Checkup
  * @property {boolean} ok
- * @property {number | null} rows_waiting
  * @property {{name: string, status: "ok" | "warning" | "failed" | "skipped", message: string}[]} checks
  *
  * @typedef {{name: string, type: string, mode: string}} Column

@@ -104,7 +104,11 @@ screenTest("a change sends only what was edited", async ({ screen, page, rig }) 
   await screen.fill({ "Columns to leave out": "", "Hours between runs": "48" });
   const request = page.waitForRequest((each) => each.method() === "PATCH");
   await screen.press("Save changes");
-  assert.deepEqual((await request).postDataJSON(), { export_id: id, every_hours: 48, exclude: [] });
+  assert.deepEqual((await request).postDataJSON(), {
+    export_id: id,
+    every_hours: 48,
+    exclude: null,
+  });
   await screen.sees("Every 2 days");
 
   await screen.openTab("Schema");

@@ -18,7 +18,16 @@ const { ECHO_TEST_BUILD, ECHO_TEST_DIR, ECHO_TEST_POSTGRES, PATH } = process.env
 const SAMPLE = readFileSync(new URL("../../examples/sample-events.sql", import.meta.url), "utf8");
 
 function psql(url, input, ...options) {
-  const words = ["-XqAt", "-v", "ON_ERROR_STOP=1", ...options, url];
+  const words = [
+    "-XqAt",
+    "-v",
+    "ON_ERROR_STOP=1",
+    "-c",
+    "SET client_min_messages = warning",
+    "-f-",
+    ...options,
+    url,
+  ];
   return execFileSync("psql", words, { input, encoding: "utf8" }).trim();
 }
 
