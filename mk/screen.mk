@@ -26,8 +26,10 @@ endif
 
 .PHONY: $(BUILD)/tests/browser run-suite/browser
 $(BUILD)/tests/browser: $(BUILD)/echo-stand-in $(NODE_TOOLS) ;
-run-suite/browser:
+run-suite/browser: $(patsubst tests/browser/%.test.js,run-browser/%,$(wildcard tests/browser/*.test.js))
+	@:
+run-browser/%:
 	@ECHO_TEST_BUILD=$(abspath $(BUILD)) node --test \
 	    --test-reporter=spec --test-reporter-destination=stdout \
 	    --test-reporter=./tests/browser/tally.js --test-reporter-destination=stdout \
-	    tests/browser/*.test.js
+	    tests/browser/$*.test.js

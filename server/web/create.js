@@ -24,6 +24,8 @@ const KINDS = {
   job: { label: "A job", fields: ["job", "every_hours", "created_by"] },
 };
 
+const isSound = (/** @type {Job} */ job) => job.fault === null;
+
 class Draft {
   /** @type {keyof typeof KINDS} */
   kind = "source";
@@ -78,12 +80,8 @@ function jobFields(jobs, error) {
       "A job is a file on the server: <route>/<schema>/<table>/job.yaml in ECHO_JOBS_DIR.";
     return nothingHere("No jobs found", advice);
   }
-  const option = (/** @type {Job} */ { name, actions, fault }) =>
-    h(
-      "option",
-      { value: name, disabled: fault !== null },
-      `${name} (${fault ? "has a fault" : actions.join(", ")})`,
-    );
+  const option = (/** @type {Job} */ { name, actions }) =>
+    h("option", { value: name }, `${name} (${actions.join(", ")})`);
   const faultNotice = (/** @type {Job} */ { name, fault }) =>
     fault &&
     notice(
@@ -91,7 +89,11 @@ function jobFields(jobs, error) {
       `${name} has a fault`,
       verbatim(`${fault.file}${fault.line ? `, line ${fault.line}` : ""}: ${fault.cause}`),
     );
-  return [definitionField("job", error, {}, jobs.map(option)), ...jobs.map(faultNotice)];
+  const options = jobs.filter(isSound).map(option);
+  return [
+    options.length > 0 && definitionField("job", error, {}, options),
+    ...jobs.map(faultNotice),
+  ];
 }
 
 /** @param {Draft} draft */
@@ -141,7 +143,7 @@ export function openCreate() {
     );
   setDialog(() => {
     const { busy } = draft.attempt;
-    const off = busy || (draft.kind === "job" && !draft.jobs.value?.jobs.length);
+    const off = busy || (draft.kind === "job" && !draft.jobs.value?.jobs.some(isSound));
     return dialog({
       title: "New export",
       body: body(draft),

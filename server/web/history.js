@@ -31,10 +31,12 @@ export function loadNewestReports(id) {
 
 /** @param {string} id */
 export function loadOlderReports(id) {
-  const { history } = detailsOf(id);
-  return history.run(async () => {
-    const known = history.value?.reports ?? [];
-    const page = await fetchPage({ export_id: id, before: known[known.length - 1].id });
-    return { reports: [...known, ...page.reports], more: page.more };
+  const { history, olderPage } = detailsOf(id);
+  return olderPage.run(async () => {
+    const before = history.value?.reports.at(-1)?.id ?? "";
+    const page = await fetchPage({ export_id: id, before });
+    const known = history.value?.reports ?? []; // which a refresh may have replaced meanwhile
+    if (known.at(-1)?.id !== before) return;
+    history.value = { reports: [...known, ...page.reports], more: page.more };
   });
 }

@@ -66,7 +66,7 @@ export function exportList(exports) {
     h(
       "div.line",
       {},
-      h("h2", { tabindex: -1 }, "Exports"),
+      h("h1", { tabindex: -1 }, "Exports"),
       mayControl() && button("New export", openCreate, { icon: "plus" }),
     ),
     h("div", { role: "status" }, verdict(exports)),

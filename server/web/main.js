@@ -15,8 +15,8 @@ function title() {
 
 /** Where the keyboard goes when what it was on has gone. */
 function focusHeading() {
-  const headings = [...document.querySelectorAll("h1"), ...document.querySelectorAll("h2")];
-  headings.find((heading) => heading.checkVisibility())?.focus({ preventScroll: true });
+  const headings = [...document.querySelectorAll("h1")];
+  headings.findLast((heading) => heading.checkVisibility())?.focus({ preventScroll: true });
 }
 
 function draw() {

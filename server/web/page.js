@@ -45,11 +45,11 @@ function outage() {
 function workspace(exports) {
   const shown = shownExport();
   return h(
-    currentAddress().id ? "div.workspace.on-export" : "div.workspace.on-list",
+    currentAddress().id ? "main.workspace.on-export" : "main.workspace.on-list",
     {},
     exportList(exports),
     h(
-      "main",
+      "div.pane",
       {},
       h("a.back", { href: "#" }, icon("back"), "All exports"),
       shown

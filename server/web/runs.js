@@ -14,6 +14,7 @@ import {
   loaded,
   nothingHere,
   notice,
+  refusal,
   timestamp,
   verbatim,
 } from "./widgets.js";
@@ -90,7 +91,8 @@ export function runsTab(shown) {
       : [
           charts(reports.slice(0, PAGE).reverse(), details),
           h("div.card.reports", {}, reports.map(reportView)),
-          more && button("Show older runs", older, { off: details.history.busy }),
+          refusal("Older runs could not be loaded", details.olderPage.error),
+          more && button("Show older runs", older, { busy: details.olderPage.busy }),
         ],
   );
 }

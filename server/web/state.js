@@ -48,6 +48,8 @@ export class Task {
 export class Details {
   /** @type {Task<{reports: Report[], more: boolean}>} */
   history = new Task();
+  /** @type {Task<void>} Adds to `history`. */
+  olderPage = new Task();
   /** @type {Task<RejectedRow[]>} */
   rejected = new Task();
   /** @type {Task<Column[]>} */

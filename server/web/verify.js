@@ -2,7 +2,7 @@
 
 import { call } from "./api.js";
 import { h } from "./dom.js";
-import { field, placeRefusal, textOf } from "./form.js";
+import { field, placeRefusal, showOutcome, textOf } from "./form.js";
 import { count, plural, size } from "./format.js";
 import { detailsOf } from "./state.js";
 import { refresh } from "./sync.js";
@@ -81,11 +81,12 @@ function findings(found) {
 export function verifyTab(shown) {
   const details = detailsOf(shown.id);
   const { verification, range } = details;
-  const verify = (/** @type {HTMLFormElement} */ form, /** @type {SubmitEvent} */ event) => {
+  const verify = async (/** @type {HTMLFormElement} */ form, /** @type {SubmitEvent} */ event) => {
     details.range = { from: textOf(form, "from"), to: textOf(form, "to") };
     const repair = event.submitter === form.querySelector("button:last-of-type");
     const fields = { export_id: shown.id, ...details.range, repair };
-    return verification.runAfresh(() => call("POST", "verify", fields).finally(refresh));
+    await verification.runAfresh(() => call("POST", "verify", fields).finally(refresh));
+    showOutcome(form);
   };
   const { at, elsewhere } = placeRefusal(verification.error, ["from", "to"]);
   const day = (/** @type {"from" | "to"} */ name, /** @type {string} */ label) =>

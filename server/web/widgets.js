@@ -114,7 +114,7 @@ export const tile = (name, value, note) =>
  */
 export function table(label, headings, rows) {
   const row = (/** @type {string} */ tag, /** @type {Child[]} */ cells) =>
-    h("tr", {}, ...cells.map((cell) => h(tag, {}, cell)));
+    h("tr", {}, ...cells.map((cell, i) => h(tag, { "data-heading": headings[i] }, cell)));
   return h(
     "div.scroller",
     { role: "region", "aria-label": label, tabindex: 0 },

@@ -64,7 +64,7 @@ async function tour({ screen, page, rig }, look) {
   for (const [tab, control, text] of [
     ["Check", "Run the check", "Ready to run"],
     ["Verify", "Verify", "At the source"],
-    ["Rejected", null, "Reason"],
+    ["Rejected", null, "occurred_at"],
     ["Settings", null, "Created by"],
   ]) {
     await screen.openTab(tab);

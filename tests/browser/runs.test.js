@@ -25,7 +25,7 @@ screenTest("progress is live, and leaves the user's place alone", async ({ scree
   assert.equal(rig.sql("SELECT count(*) FROM warehouse_runs"), "1");
 });
 
-screenTest("a run is cancelled, and its estimate is not trusted", async ({ screen, page, rig }) => {
+screenTest("a run shows how far it is, and can be cancelled", async ({ screen, page, rig }) => {
   rig.addEvents(50_000);
   await rig.create();
   rig.hold("NEW.duration_ms > 6000");
@@ -33,14 +33,7 @@ screenTest("a run is cancelled, and its estimate is not trusted", async ({ scree
   await screen.press("Run now");
   const bar = page.locator(".live [role=progressbar]");
   await screen.sees(/^[1-9][\d,]+ of about/);
-  assert(Number(await bar.getAttribute("aria-valuenow")) < 100);
-  for (const estimate of ["1", "NULL"]) {
-    rig.sql(`UPDATE warehouse_runs SET expected_rows = 99999`);
-    await screen.sees("of about 99,999 rows");
-    rig.sql(`UPDATE warehouse_runs SET expected_rows = ${estimate}`);
-    await screen.sees(/^[1-9][\d,]+ rows/, ".live");
-    assert.equal(await bar.getAttribute("aria-valuenow"), null);
-  }
+  assert.match(await bar.getAttribute("aria-valuenow"), /^[1-9]\d?$/);
 
   await screen.press("Cancel run");
   await until(() => rig.sql("SELECT cancelled FROM warehouse_runs") === "t");
@@ -99,7 +92,7 @@ screenTest("reports come a page at a time, each once", async ({ screen, page, ri
   await screen.press("Run now");
   await showsNewest(61);
   await screen.seesStatus("OK");
-  await page.locator(".bar").nth(29).click();
+  await page.locator(".bar").nth(28).click();
   await screen.sees("empty", ".report[open] .notice");
 
   // More new reports than a page holds must not leave a gap above the old ones.

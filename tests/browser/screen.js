@@ -14,7 +14,7 @@ const executablePath = process.env.PATH.split(delimiter)
   .find(existsSync);
 assert(executablePath, "the browser tests need chromium on PATH");
 
-export const browser = await chromium.launch({
+const browser = await chromium.launch({
   executablePath,
   args: [
     "--disable-gpu",
@@ -46,7 +46,7 @@ function watchForFaults(page, rig) {
   return faults;
 }
 
-export class Screen {
+class Screen {
   constructor(page, rig) {
     Object.assign(this, { page, rig });
   }
@@ -105,7 +105,7 @@ export function screenTest(name, body, options = {}) {
     const rig = await Rig.start();
     const page = await browser.newPage({ timezoneId: "UTC", locale: "en-US", ...options });
     context.after(() => page.close().finally(() => rig.stop()));
-    page.setDefaultTimeout(60_000);
+    page.setDefaultTimeout(30_000);
     const faults = watchForFaults(page, rig);
     await body({ screen: new Screen(page, rig), page, rig });
     assert.deepEqual(faults, []);
