@@ -45,16 +45,20 @@ double seconds_now(void)
     return (double)uptime() / SECOND;
 }
 
+double time_command_once(const Database *database, const char *command)
+{
+    double start = seconds_now();
+    Outcome outcome = run_program(WORDS("bash", "-eo", "pipefail", "-c", command),
+                                  WORDS(text("URL=%s", database->url)));
+    ck_assert_msg(outcome.status == 0, "%s: %s", command, outcome.err);
+    return seconds_now() - start;
+}
+
 double time_command(const Database *database, const char *command)
 {
     double best = INFINITY;
-    for (int i = 0; i < TRIES; i++) {
-        double start = seconds_now();
-        Outcome outcome = run_program(WORDS("bash", "-eo", "pipefail", "-c", command),
-                                      WORDS(text("URL=%s", database->url)));
-        best = fmin(best, seconds_now() - start);
-        ck_assert_msg(outcome.status == 0, "%s: %s", command, outcome.err);
-    }
+    for (int i = 0; i < TRIES; i++)
+        best = fmin(best, time_command_once(database, command));
     return best;
 }
 

@@ -15,6 +15,7 @@ void settle(Database *database);
 double seconds_now(void);
 /* Runs a shell command, in which $URL is the database's. */
 double time_command(const Database *database, const char *command);
+double time_command_once(const Database *database, const char *command);
 double time_bare_copy(const Database *database);
 /* A line of /proc/PID/status, such as VmHWM, in MB. */
 double megabytes(const Server *server, const char *field);

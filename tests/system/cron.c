@@ -97,3 +97,19 @@ TEST(a_run_goes_on_when_its_caller_hangs_up)
     assert_contains(member(await_report(rig->server, id, 30), "outcome"), "done");
     assert_delivered(rig, 4);
 }
+
+TEST(an_audit_row_that_a_dead_server_owed_is_added_once)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    rig_serve(rig, VIA_STADO, NULL);
+    const char *id = rig_export(rig, "");
+    run_export(rig->server, id, "done");
+    sql(rig->database, "UPDATE warehouse_runs SET needs_audit = true");
+    wait_until(sql_number(rig->database, "SELECT count(*) FROM warehouse_runs WHERE needs_audit") ==
+                   0,
+               20);
+    ck_assert_int_eq(sql_number(rig->database,
+                                "SELECT count(*) FROM automation_audit WHERE subject_id = '%s'",
+                                id),
+                     1);
+}
