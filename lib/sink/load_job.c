@@ -6,6 +6,7 @@
 
 #include <isa-l/igzip_lib.h>
 
+#define JOBS_ARE_REMEMBERED (150 * DAY)    /* for six months, says Google */
 #define LARGEST_UPLOAD (UINT64_C(2) << 30) /* BigQuery takes 4 GB of gzip */
 enum {
     PAGE_BYTES = 1 << 20,
@@ -219,6 +220,12 @@ bool load_job_settle(Google *google, Stream *stream, const TableName *table, GEr
     bool loaded = false;
     if (resource == NULL || !judge(&job, resource, pending->rows, &loaded, error))
         return false;
+    if (!loaded && run->started_at - pending->sealed_at > JOBS_ARE_REMEMBERED)
+        run_warn(
+            run,
+            "BigQuery may have forgotten load job %s, which was left open over five months ago. Its rows go again; "
+            "echo-cli export verify shows whether they are repeated.",
+            pending->id);
     if (!loaded)
         return stream_drop_pending(stream, error);
     bool earlier_run = pending->sealed_at < run->started_at;
