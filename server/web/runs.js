@@ -53,7 +53,7 @@ function reportBody(report) {
       ["Rejected", report.rejected_rows > 0 && count(report.rejected_rows)],
       ["Files", report.files !== null && count(report.files)],
       ["Written", report.bytes !== null && size(report.bytes)],
-      ["From", report.from_time ? timestamp(report.from_time) : "The beginning"],
+      ["From", report.from_time && timestamp(report.from_time)],
       ["Through", report.through_time && timestamp(report.through_time)],
       ["Finished", report.finished_at && timestamp(report.finished_at)],
       ["Run id", h("code", {}, report.id)],

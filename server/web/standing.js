@@ -22,6 +22,8 @@ function liveRun(shown, report) {
     total === null
       ? plural(report.loaded_rows, "row")
       : `${count(report.loaded_rows)} of about ${plural(total, "row")}`,
+    // A load job takes its rows all at once, at its end.
+    report.loaded_rows === 0 && report.source_rows > 0 && `${count(report.source_rows)} read`,
     perSecond >= 1 && `${count(perSecond)} a second`,
     `running for ${duration(Math.max(1000, durationOf(report)))}`,
     timeLeft !== null && `${span(timeLeft)} left`,

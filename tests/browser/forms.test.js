@@ -89,6 +89,7 @@ screenTest("a job is scheduled, and a broken one is explained", async ({ screen,
   await screen.press("Run now");
   await screen.seesStatus("OK");
   await screen.sees("7 rows", ".report");
+  await screen.sees("Synced", ".entry");
   await screen.press("Change");
   assert.equal(await page.locator("dialog input").count(), 1);
 });

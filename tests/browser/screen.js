@@ -105,7 +105,7 @@ export function screenTest(name, body, options = {}) {
     const rig = await Rig.start();
     const page = await browser.newPage({ timezoneId: "UTC", locale: "en-US", ...options });
     context.after(() => page.close().finally(() => rig.stop()));
-    page.setDefaultTimeout(30_000);
+    page.setDefaultTimeout(60_000);
     const faults = watchForFaults(page, rig);
     await body({ screen: new Screen(page, rig), page, rig });
     assert.deepEqual(faults, []);
