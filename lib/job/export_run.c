@@ -32,6 +32,13 @@ static bool timed(const Exporting *job)
     return job->action->stream_name != NULL;
 }
 
+/* ts_col also stands in SQL, where it may be qualified or quoted. */
+static char *bare_name(const char *ts_col)
+{
+    const char *dot = strrchr(ts_col, '.');
+    return g_strstrip(g_strdelimit(g_strdup(dot != NULL ? dot + 1 : ts_col), "\"", ' '));
+}
+
 /* Lays `cols` over the query's columns, and finds the timestamp among them or after them. */
 static bool match_columns(Exporting *job, GError **error)
 {
@@ -39,11 +46,13 @@ static bool match_columns(Exporting *job, GError **error)
     char **cols = action_list(job->action, "cols");
     const char *ts_col = action_text(job->action, "ts_col");
     query->kept = cols != NULL ? g_strv_length(cols) : query->count;
-    bool extra = timed(job) && query->count == query->kept + 1;
+    g_autofree char *name = timed(job) ? bare_name(ts_col) : NULL;
+    bool may_follow = timed(job) && cols != NULL && name_index(cols, name) < 0;
+    bool extra = may_follow && query->count == query->kept + 1;
     if (query->count != query->kept && !extra)
         return error_set(
             error, ERROR_FAILED, "the SELECT has %zu columns and cols has %zu; they must match%s",
-            query->count, query->kept, timed(job) ? ", but for a timestamp after the others" : "");
+            query->count, query->kept, may_follow ? ", but for a timestamp after the others" : "");
     for (size_t i = 0; cols != NULL && i < query->kept; i++) {
         g_free(query->names[i]);
         query->names[i] = g_strdup(cols[i]);
@@ -51,8 +60,6 @@ static bool match_columns(Exporting *job, GError **error)
     if (!timed(job))
         return true;
 
-    const char *unqualified = strrchr(ts_col, '.') != NULL ? strrchr(ts_col, '.') + 1 : ts_col;
-    g_autofree char *name = g_strstrip(g_strdelimit(g_strdup(unqualified), "\"", ' '));
     ptrdiff_t stamp = extra ? (ptrdiff_t)query->kept : name_index(query->names, name);
     if (stamp < 0)
         return error_set(error, ERROR_FAILED,

@@ -1,6 +1,8 @@
 #include "job/sql_text.h"
 
 #define SPACE " \t\n\r\f"
+/* It comes with SQL that is pasted from a web page, and Postgres takes it for a letter. */
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 int line_at(const char *text, size_t offset)
 {
@@ -53,7 +55,8 @@ typedef struct {
 static Token word_token(const char *at)
 {
     size_t length = 1;
-    while (in_word(*at) && (in_word(at[length]) || at[length] == '$'))
+    while (in_word(*at) && (in_word(at[length]) || at[length] == '$') &&
+           strncmp(at + length, NO_BREAK_SPACE, 2) != 0)
         length++;
     return (Token){.length = length};
 }
@@ -87,6 +90,8 @@ static Token bigquery_token(const char *at, Bytes prefix)
 
 static Token next_token(const char *at, Bytes prefix, bool bigquery)
 {
+    if (strncmp(at, NO_BREAK_SPACE, 2) == 0)
+        return (Token){2, .comment = true};
     if (strncmp(at, "--", 2) == 0 || (bigquery && *at == '#'))
         return (Token){strcspn(at, "\n"), .comment = true};
     if (strncmp(at, "/*", 2) == 0)
@@ -117,7 +122,7 @@ static bool make_one_query(char *text, const unsigned char *lexemes, size_t *at,
 {
     int depth = 0;
     for (*at = 0; text[*at] != '\0'; ++*at) {
-        char letter = lexemes[*at] == IN_CODE ? text[*at] : (char)' ';
+        int letter = lexemes[*at] == IN_CODE ? (unsigned char)text[*at] : ' ';
         depth += (letter == '(') - (letter == ')');
         if (depth < 0)
             return error_set(error, ERROR_INVALID, "this ) has no ( before it");

@@ -119,6 +119,10 @@ void dat_count_loaded(Dat *dat)
 
 bool dat_settle(Dat *dat, GError **error)
 {
+    if (dat->uncounted > 0)
+        run_warn(
+            dat->run,
+            "An export wrote a file that no action imported. To store its rows, give it to: direct, or add do: import after it.");
     dat_count_loaded(dat);
     g_autoptr(cJSON) none = cJSON_CreateArray();
     for (bool more = dat->stream != NULL; more;) {

@@ -75,11 +75,11 @@ static bool write_rows(const Files *sink, OpenFile *file, const Page *page, size
 {
     const Filing *filing = &sink->filing;
     Bytes key = page_id(page, first);
-    bool goes_on = same(key, (Bytes){file->key->str, file->key->len});
+    bool goes_on = file->output != NULL && same(key, (Bytes){file->key->str, file->key->len});
     if (!goes_on && !(close_file(filing, file, error) && start_file(filing, file, key, error)))
         return false;
     if (filing->format->between == NULL && (goes_on || end - first > 1)) {
-        g_autofree char *quote = error_quote(file->output->path);
+        g_autofree char *path = path_of_key(key, NULL), *quote = error_quote(path);
         return error_set(error, ERROR_FAILED,
                          "the path %s has several rows, and format: object takes one a file; add a "
                          "field to output_path, or use format: array",

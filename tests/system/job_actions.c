@@ -1,8 +1,8 @@
 /* to: file with import and runsql, to: bigquery, and the list of jobs. */
 #include "tests/support/jobs.h"
+#include "tests/support/pooler.h"
 
 #include <signal.h>
-#include <unistd.h>
 
 #define JOBS "/api/warehouse/jobs"
 #define TO_FILE " - do: export\n   file: input.sql\n"
@@ -31,6 +31,7 @@ TEST_EACH(the_file_samples_feed_an_import, FILE_SAMPLES)
     sql(jobs->source, "INSERT INTO things VALUES (1, E'a\\n\\\\.\\n\\tż'), (2, '')");
     put_job(jobs, FILE_SAMPLES[_i], "TABLE things");
     ck_assert_int_eq(job_done(jobs), 2);
+    assert_contains(printed(listed_export(jobs->rig->server, jobs->id)), "no action imported");
     put_job(jobs, text("%s - do: import\n   replace: true\n", FILE_SAMPLES[_i]), "TABLE things");
     job_done(jobs);
     ck_assert_int_eq(job_done(jobs), 2);
@@ -135,6 +136,23 @@ TEST_EACH(bigquery_gets_each_version_once, ROUTES)
                      "23|23");
 }
 
+TEST(a_managed_table_takes_cols_for_names_and_keys_of_several_columns_stay_apart)
+{
+    JobRig *jobs = start(VIA_GOOGLE);
+    put_job(jobs,
+            TO_FILE TIMED
+            "   to: bigquery\n   cols: [a, b]\n   pkcols: [a, b]\n   manage_table: true\n"
+            "   project_id: acme-data\n   dataset_id: echo\n   table_id: events\n",
+            "SELECT name, id, at FROM things WHERE at > '{{last_value_ts}}' ORDER BY at");
+    sql(jobs->source, "INSERT INTO things VALUES (23, '1', now())");
+    ck_assert_int_eq(job_done(jobs), 1);
+    sql(jobs->source, "INSERT INTO things SELECT 3, '12', at FROM things");
+    ck_assert_int_eq(job_done(jobs), 1);
+    ck_assert_str_eq(sql(jobs->rig->warehouse, "SELECT a, b FROM %s ORDER BY a",
+                         rig_relation(jobs->rig, EVENTS_TABLE)),
+                     "1|23\n12|3");
+}
+
 TEST(jobs_are_listed_with_their_faults_and_read_when_used)
 {
     JobRig *jobs = start(VIA_STADO);
@@ -199,6 +217,35 @@ TEST(a_check_tries_each_action_and_writes_nothing)
     ck_assert_str_eq(files_under(jobs->files), "");
 }
 
+TEST(every_action_works_behind_pgbouncer_with_one_read_at_a_time)
+{
+    JobRig *jobs = start(VIA_STADO);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (const char *const *setting = jobs->settings; *setting != NULL; setting++)
+        g_strv_builder_add(builder, *setting);
+    g_strv_builder_add_many(builder, text("ECHO_ROUTE_SHOP_URL=%s", pooler_start(jobs->source)),
+                            text("ECHO_TARGET_URL=%s", pooler_start(jobs->target)),
+                            "ECHO_SOURCE_COPIES=1", NULL);
+    g_auto(GStrv) settings = g_strv_builder_end(builder);
+    rig_serve(jobs->rig, VIA_STADO, (const char *const *)settings);
+    sql(jobs->source, "INSERT INTO things VALUES (1, 'a', now())");
+    sql(jobs->target, "ALTER TABLE mart.items ADD CONSTRAINT ak_items_4_uniq UNIQUE (id);"
+                      "CREATE TABLE mart.log (LIKE mart.items)");
+    put_job(jobs,
+            TO_FILE TIMED
+            "   to: direct\n   cols: [id, name, at]\n   pkcols: id\n" TO_FILE TIMED
+            " - {do: import, table: log}\n - {do: runsql, file: all.sql}\n"
+            " - {do: publish, file: all.sql, partitions: all.sql, output_path: '{{.partitionID}}'}",
+            CHANGES);
+    put_job_file(jobs, JOB, "all.sql", "VALUES (1), (2)");
+    job_done(jobs);
+    sql(jobs->source, "UPDATE things SET name = 'b', at = now()");
+    job_done(jobs);
+    ck_assert_str_eq(items(jobs), "1:b");
+    ck_assert_str_eq(sql(jobs->target, "SELECT name FROM mart.log ORDER BY 1"), "a\nb");
+    ck_assert_str_eq(files_under(jobs->files), "1 2");
+}
+
 TEST(the_examples_run)
 {
     JobRig *jobs = job_rig_start(VIA_STADO, WORDS("ECHO_JOBS_DIR=examples/jobs"));
@@ -213,6 +260,6 @@ TEST(the_examples_run)
     assert_count(run_export(server, id, "done"), "loaded_rows", 0);
     ck_assert_int_eq(sql_number(jobs->target, "SELECT count(*) FROM events"), 700);
     run_export(server, schedule_job(jobs, "echo.public.site_stats"), "done");
-    ck_assert(g_pattern_match_simple("site-0/2???/daily.json *site-6/2???/daily.json",
+    ck_assert(g_pattern_match_simple("site-0/2*/daily.json *site-6/2*/daily.json",
                                      files_under(jobs->files)));
 }

@@ -218,6 +218,24 @@ TEST_EACH(the_hour_that_comes_twice_loses_nothing, CLAUSES)
     ck_assert_int_eq(arrived(jobs), 17);
 }
 
+/* The allowance puts the horizon in the first 01:00 to 02:00 of a day whose clocks went back. */
+TEST(a_column_without_a_zone_is_read_again_from_before_clocks_went_back)
+{
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autoptr(GDateTime) day = g_date_time_add_days(now, -100);
+    int64_t midnight = g_date_time_to_unix(day) / 86400 * 86400;
+    int64_t late = g_date_time_to_unix(now) - (midnight + 5 * 3600 + 45 * 60);
+    JobRig *jobs = start("timestamp", WORDS(text("ECHO_LATE_ROW_SECONDS=%s", digits(late).text)));
+    int number = g_date_time_get_day_of_year(day) - 1;
+    set_zone(jobs, text("AAA5BBB,%d,%d", (number + 180) % 365, number));
+    const char *date = text("(to_timestamp(%s) AT TIME ZONE 'UTC')", digits(midnight).text);
+    add(jobs->source, 1, text("%s + interval '1:40'", date));
+    job_done(jobs);
+    add(jobs->source, 1, text("%s + interval '1:10'", date));
+    job_done(jobs);
+    ck_assert_int_eq(arrived(jobs), 2);
+}
+
 static const char *standby_start(const char *primary_url, const char *primary_folder)
 {
     const char *folder = scratch_folder();

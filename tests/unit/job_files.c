@@ -117,6 +117,11 @@ static SqlText *parse(const char *sql, SqlKind kind)
     return until_test_ends(parsed, (GDestroyNotify)sql_text_free);
 }
 
+TEST(a_no_break_space_is_a_space_outside_quotes)
+{
+    ck_assert_str_eq(parse("SELECT\u00a0'\u00a0'", SQL_QUERY)->template->text, "SELECT  '\u00a0'");
+}
+
 TEST(quotes_and_comments_hide_semicolons_and_each_other)
 {
     const char *quoted = "SELECT ';--', E'\\';', '\\', \"a;\"\"\", $x$ $$; $x$, a$b$, $1";
