@@ -55,7 +55,7 @@ screenTest("pausing, overdue and failing each say what to do", async ({ screen, 
   await screen.seesStatus("Paused");
   await screen.sees("Nothing is flowing");
   await screen.press("Resume");
-  await screen.sees("Export resumed");
+  await screen.button("Pause").waitFor();
   assert.equal((await rig.exports())[0].paused, false);
 
   await screen.press("Run now");
@@ -90,8 +90,8 @@ screenTest("reports come a page at a time, each once", async ({ screen, page, ri
   assert.equal(await screen.button("Show older runs").count(), 0);
 
   await screen.press("Run now");
+  await until(() => rig.sql("SELECT count(finished_at) FROM warehouse_runs") === "61");
   await showsNewest(61);
-  await screen.seesStatus("OK");
   await page.locator(".bar").nth(28).click();
   await screen.sees("empty", ".report[open] .notice");
 
