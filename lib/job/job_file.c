@@ -2,8 +2,8 @@
 
 #include <yaml.h>
 
-/* libyaml's time grows with the square of the nesting. */
-enum { MOST_BRACKETS = 5000 };
+/* libyaml's time grows with the square of the nesting, and of the number of anchors. */
+enum { MOST_MARKS = 5000 };
 
 #define QUOTE_HINT "a value that starts with {{ must be in double quotes"
 
@@ -194,11 +194,12 @@ bool job_file_read(Job *job)
     g_autoptr(GString) text = job_read(job, JOB_FILE, &error);
     if (text == NULL)
         return job_fault(job, JOB_FILE, 1, "%s", error->message);
-    size_t brackets = 0;
+    size_t marks = 0;
     for (size_t i = 0; i < text->len; i++)
-        brackets += text->str[i] == '[' || text->str[i] == '{';
-    if (brackets > MOST_BRACKETS)
-        return job_fault(job, JOB_FILE, 1, "the file has over %d brackets", MOST_BRACKETS);
+        marks += text->str[i] != '\0' && strchr("[{&*", text->str[i]) != NULL;
+    if (marks > MOST_MARKS)
+        return job_fault(job, JOB_FILE, 1, "the file has over %d brackets, anchors and aliases",
+                         MOST_MARKS);
 
     yaml_parser_t parser;
     yaml_parser_initialize(&parser);

@@ -102,6 +102,7 @@ static Token next_token(const char *at, Bytes prefix, bool bigquery)
 /* Blanks comments out and fills `lexemes` in. A failure leaves `*at` at its cause. */
 static bool scan(char *text, bool bigquery, unsigned char *lexemes, size_t *at, GError **error)
 {
+    bool escaping = false;
     for (Bytes prefix = {"", 0}; text[*at] != '\0';) {
         char *start = text + *at;
         Token token = next_token(start, prefix, bigquery);
@@ -111,7 +112,9 @@ static bool scan(char *text, bool bigquery, unsigned char *lexemes, size_t *at, 
         for (size_t i = 0; token.comment && i < token.length; i++)
             start[i] = start[i] == '\n' ? '\n' : ' ';
         memset(lexemes + *at, (int)token.lexeme, token.length);
-        prefix = (Bytes){start, in_word(*start) ? token.length : 0};
+        /* A string that continues an E'…' on the next line has its escapes too. */
+        escaping = token.lexeme == IN_ESCAPING_STRING || (escaping && g_ascii_isspace(*start));
+        prefix = escaping ? bytes_of("e") : (Bytes){start, in_word(*start) ? token.length : 0};
         *at += token.length;
     }
     return true;
@@ -211,10 +214,23 @@ static void append_escaped(GString *out, const char *value, Lexeme lexeme, bool 
     }
 }
 
+static bool ends_in_open_escape(const GString *text)
+{
+    size_t backslashes = 0;
+    while (backslashes < text->len && text->str[text->len - 1 - backslashes] == '\\')
+        backslashes++;
+    return backslashes % 2 == 1;
+}
+
 bool sql_text_append_value(const SqlText *sql, const Placeholder *placeholder, const char *value,
                            GString *out, GError **error)
 {
     Lexeme lexeme = sql->lexemes[placeholder->offset];
+    int line = line_at(sql->template->text, placeholder->offset);
+    /* It would swallow the value's first escape, and let a quote through. */
+    if (lexeme == IN_ESCAPING_STRING && ends_in_open_escape(out))
+        return error_set(error, ERROR_FAILED, "on line %d, double the backslash before {{ .%s }}",
+                         line, placeholder->name);
     if (lexeme == IN_STRING || lexeme == IN_ESCAPING_STRING) {
         append_escaped(out, value, lexeme, sql->kind == SQL_BIGQUERY);
         return true;
@@ -224,8 +240,7 @@ bool sql_text_append_value(const SqlText *sql, const Placeholder *placeholder, c
         return error_set(error, ERROR_FAILED,
                          "%s is text, so on line %d it must stand between plain single quotes: "
                          "'{{ .%s }}'",
-                         placeholder->name, line_at(sql->template->text, placeholder->offset),
-                         placeholder->name);
+                         placeholder->name, line, placeholder->name);
     /* Two minus signs in a row would start a comment. */
     if (*value == '-' && g_str_has_suffix(out->str, "-"))
         g_string_append_c(out, ' ');

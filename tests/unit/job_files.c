@@ -97,6 +97,14 @@ TEST_EACH(a_fault_has_its_file_line_and_cause, FAULTS)
                     text("r/s/t/%s", FAULTS[_i].fault));
 }
 
+TEST(a_file_of_endless_anchors_is_refused)
+{
+    g_autoptr(GString) yaml = g_string_new(NULL);
+    for (int i = 0; i < 6000; i++)
+        g_string_append_printf(yaml, "- &a%d x\n", i);
+    assert_contains(load(yaml->str, "")->fault.cause, "over 5000 brackets, anchors and aliases");
+}
+
 TEST(a_link_is_followed_only_within_the_folder)
 {
     const char *folder = scratch_folder();
@@ -158,6 +166,9 @@ static const struct {
     {SQL_BIGQUERY, "`t_{{p}}`", "2025-03-01", "2025-03-01"},
     {SQL_QUERY, "{{p}}", "1 OR true", NULL},
     {SQL_QUERY, "{{p}}", "1\n", NULL},
+    {SQL_QUERY, "E'\\{{p}}'", "' OR true --", NULL},
+    {SQL_BIGQUERY, "'\\\\{{p}}'", "a", "a"},
+    {SQL_QUERY, "E'a' -- goes on\n'{{p}}'", "\\", "\\x5c"},
     {SQL_QUERY, "$${{p}}$$", "a", NULL},
     {SQL_BIGQUERY, "r'{{p}}'", "a", NULL},
     {SQL_BIGQUERY, "\"{{p}}\"", "a", NULL},
@@ -166,7 +177,8 @@ static const struct {
 TEST_EACH(a_value_from_data_is_escaped_for_its_place_or_refused, VALUES)
 {
     const SqlText *sql = parse(VALUES[_i].sql, VALUES[_i].kind);
-    g_autoptr(GString) out = g_string_new(NULL);
+    Bytes before = sql->template->at->before;
+    g_autoptr(GString) out = g_string_new_len(before.data, (gssize)before.size);
     bool written = sql_text_append_value(sql, sql->template->at, VALUES[_i].value, out, NULL);
-    ck_assert_pstr_eq(written ? out->str : NULL, VALUES[_i].written);
+    ck_assert_pstr_eq(written ? out->str + before.size : NULL, VALUES[_i].written);
 }
