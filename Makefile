@@ -15,7 +15,11 @@ PREPROCESS := -std=c11 -Ilib -I. -D_GNU_SOURCE -DECHO_VERSION='"$(VERSION)"' \
     -DOPENSSL_API_COMPAT=10101 \
     -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74 \
     $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
-CODEGEN = -g -pthread -fPIE -fstack-protector-strong -fstack-clash-protection $(FLAVOR_$(FLAVOR))
+HARDENING_x86_64 := -fcf-protection
+HARDENING_aarch64 := -mbranch-protection=standard
+HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection \
+    $(HARDENING_$(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null))))
+CODEGEN = -g -pthread $(HARDENING) $(FLAVOR_$(FLAVOR))
 COMPILE = $(CC) $(PREPROCESS) $(CPPFLAGS) $(WARNINGS) $(CODEGEN) $(CFLAGS) -MMD -MP -c -o $@ $<
 LINK = $(CC) $(CODEGEN) $(CFLAGS) -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS) -o $@ $^ \
     $(shell pkg-config --libs $(LIBRARIES)) -lm $(LDLIBS)

@@ -162,8 +162,7 @@ static void serve(Crowd *crowd, struct MHD_Connection *connection, Request *requ
     if (query == NULL)
         refuse(request, 400, "the query holds invalid UTF-8");
     else if (guest != NULL && !crowd_start_work(crowd, guest))
-        refuse(request, 503,
-               "the server has 256 calls under way; try again, or call with wait false");
+        refuse(request, 503, "the server has 256 calls under way; try again");
     else
         routes_serve(&request->call, g_steal_pointer(&query),
                      (Bytes){request->body->str, request->body->len});

@@ -219,7 +219,11 @@ static bool apply_answer(StadoSink *sink, Page *page, const Request *request,
         break;
     }
     g_autofree char *quote = error_quote(reply->body->str);
-    return error_set(error, kind, FAILED " with HTTP %ld: %s", reply->status, quote);
+    bool no_table = strstr(quote, "Not found: ") != NULL || strstr(quote, "notFound") != NULL;
+    return error_set(
+        error, kind, FAILED " with HTTP %ld: %s%s", reply->status, quote,
+        no_table ? ". The table must exist: echo-cli export schema gives the file that bq mk takes"
+                 : "");
 }
 
 static bool call(const Stado *stado, const Bytes *body, size_t parts, HttpReply *reply, Stop *stop,

@@ -47,14 +47,13 @@ static bool read_slice(Source *base, Slice *slice, CopyHandler handle, void *con
     if (!rejects->plain.read(base, slice, handle, context, stop, error))
         return false;
     guint count;
-    g_autofree const char **ids =
-        (const char **)g_hash_table_get_keys_as_array(rejects->unseen, &count);
+    g_autofree void **ids = g_hash_table_get_keys_as_array(rejects->unseen, &count);
     if (count == 0)
         return true;
     run_warn(rejects->stream->run,
              "Some rows that were set aside are no longer in %s, and have left the list.",
              rejects->table.name);
-    g_autoptr(cJSON) gone = json_from_strings(ids, count);
+    g_autoptr(cJSON) gone = json_from_strings((const char *const *)ids, count);
     return stream_forget_rejected(rejects->stream, gone, error);
 }
 

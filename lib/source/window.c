@@ -109,7 +109,7 @@ static bool look_over(Window *window, Pg *pg, GError **error)
     if (!survey_table(&survey, pg, &window->table, window->position, window->end, error))
         return false;
     window->in_time_order = survey.in_time_order;
-    run->expected_rows = run->source_rows + survey.expected_rows;
+    run->expected_rows = run->source_rows + MAX(survey.expected_rows - window->stream->digests, 0);
     g_autofree char *held = marks_warning(&window->marks);
     if (held != NULL)
         run_warn(run, "%s", held);

@@ -54,10 +54,11 @@ Stream *stream_open(Run *run, const char *name, GError **error)
             "SELECT s.id::text, s.floor, l.latest, s.delivered, l.pending OR j.job_id IS NOT NULL,"
             " j.job_id, j.location, j.row_count, j.sealed_at, s.state::text,"
             " EXISTS (SELECT FROM warehouse_rejected WHERE export_id = $1),"
-            " (SELECT via FROM warehouse_exports WHERE id = $1)"
+            " (SELECT via FROM warehouse_exports WHERE id = $1), l.digests"
             " FROM (TABLE old UNION ALL TABLE new) s"
             " LEFT JOIN warehouse_load_jobs j ON j.stream_id = s.id,"
-            " LATERAL (SELECT max(latest) AS latest, bool_or(pending) AS pending"
+            " LATERAL (SELECT max(latest) AS latest, bool_or(pending) AS pending,"
+            "  sum(length(digests) / 16) AS digests"
             "  FROM warehouse_ledger WHERE stream_id = s.id) l",
             run->export->id, name),
         error);
@@ -71,6 +72,7 @@ Stream *stream_open(Run *run, const char *name, GError **error)
         .latest_digest = pg_integer(row, 0, 2, INSTANT_MIN),
         .delivered = pg_flag(row, 0, 3),
         .via = g_strdup(pg_text(row, 0, 11)),
+        .digests = pg_integer(row, 0, 12, 0),
         .has_pending = pg_flag(row, 0, 4),
         .pending = {g_strdup(pg_text(row, 0, 5)), g_strdup(pg_text(row, 0, 6)),
                     pg_integer(row, 0, 7, 0), pg_integer(row, 0, 8, 0)},

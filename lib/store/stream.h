@@ -22,6 +22,7 @@ typedef struct {
     /* As they were when the stream was opened. */
     Instant floor;         /* every row at or before it is delivered */
     Instant latest_digest; /* no row after it is */
+    int64_t digests;       /* how many there are */
     char *via;             /* the export's, or NULL */
     bool has_pending;      /* an earlier try left pending rows, in `pending` if it has an id */
     PendingJob pending;
