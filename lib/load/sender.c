@@ -14,8 +14,9 @@ bool sender_set_aside(Flow *flow, const GPtrArray *refusals, const GError *compl
     g_autoptr(GString) message = g_string_new(NULL);
     if (complaint != NULL)
         g_string_printf(message, "%s; ", complaint->message);
+    g_autofree char *id = error_quote(first->id); /* an id can be personal data */
     if (*first->id != '\0')
-        g_string_append_printf(message, "row %.300s", first->id);
+        g_string_append_printf(message, "row %s", id);
     else
         g_string_append(message, "a row");
     if (first->column != NULL)
