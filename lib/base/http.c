@@ -223,10 +223,13 @@ static void finish_reply(CURL *curl, const HttpRequest *request, HttpReply *repl
     reply->retry_after = CLAMP(seconds, 0, 3600) * SECOND;
     reply->location = copy_header(curl, "Location");
     reply->range = copy_header(curl, "Range");
-    /* Some gateways repeat the request's headers, and answers get quoted. Text too short to be a
-     * secret is more likely part of a word. */
-    if (request->bearer != NULL && strlen(request->bearer) >= 8)
-        g_string_replace(reply->body, request->bearer, "[secret]", 0);
+    /* Some gateways repeat the request's headers, and answers get quoted. In a good answer, or if
+     * it is short, the bare text is more likely part of a word. */
+    if (request->bearer == NULL)
+        return;
+    bool bare = !http_succeeded(reply->status) && strlen(request->bearer) >= 8;
+    g_autofree char *secret = g_strconcat(bare ? "" : "Bearer ", request->bearer, NULL);
+    g_string_replace(reply->body, secret, "[secret]", 0);
 }
 
 bool http_send(const HttpRequest *request, HttpReply *reply, Stop *stop, GError **error)
