@@ -177,6 +177,7 @@ TEST(a_request_is_bounded_however_it_is_sent)
                      200);
     ck_assert_int_eq(ask(server, text("GET /healthz" HEADERS "X: a%sb\r\n\r\n", spaces(33000))),
                      431);
+    ck_assert_int_eq(ask(server, text("GET /%033000d" HEADERS "\r\n", 0)), 414);
 
     int endless = dial(server, CHUNKED), mebibytes = 0;
     const char *chunk = text("%x\r\n%s\r\n", MEBIBYTE, spaces(MEBIBYTE));
