@@ -11,7 +11,8 @@ enum { ANY_TIME = 0 }; /* for a digest of the id alone */
 
 Digest digest_of(Bytes id, Instant time);
 
-/* A set of bounded memory: a large one lives in a scratch file. One thread at a time. */
+/* A set of bounded memory: a large one lives in a scratch file. Any thread may search it while
+ * none adds. */
 typedef struct DigestSet DigestSet;
 
 /* With room for `capacity` digests; adding more fails. */

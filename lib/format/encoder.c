@@ -29,7 +29,7 @@ Encoder *encoder_new(const Columns *columns, Dialect dialect, const char *hash_k
                        dialect == DIALECT_STREAM,
                        BIGNUMERIC_WHOLE_DIGITS,
                        BIGNUMERIC_DECIMALS,
-                       &encoder->clamped};
+                       .clamped = &encoder->clamped};
         encoder->members[i] = (Member){
             column, g_string_append_c(key, ':'), {style, .writes_null = dialect == DIALECT_FILE}};
         if (column->hashed && encoder->keyed == NULL) {

@@ -102,8 +102,12 @@ void append_json_string(GString *out, Bytes text)
 
 static const char *check_text(Bytes value, const Style *style)
 {
-    bool sound = !style->check_utf8 || g_utf8_validate_len(value.data, value.size, NULL);
-    return sound ? NULL : "the text is not valid UTF-8";
+    if (style->check_utf8 && !g_utf8_validate_len(value.data, value.size, NULL))
+        return "the text is not valid UTF-8";
+    if (style->longest > 0 && value.size > style->longest &&
+        (size_t)g_utf8_strlen(value.data, (gssize)value.size) > style->longest)
+        return "the text is longer than the BigQuery column holds";
+    return NULL;
 }
 
 const char *write_text(GString *out, Bytes value, const Style *style)

@@ -17,6 +17,7 @@ typedef struct {
     bool json_as_string;        /* a JSON value goes as a string that holds its text */
     int whole_digits, decimals; /* what a decimal column holds */
     _Atomic int64_t *clamped;   /* counts the infinite times that were replaced */
+    size_t longest;             /* the characters that a text column holds, or 0 for any number */
 } Style;
 
 enum { BIGNUMERIC_WHOLE_DIGITS = 39, BIGNUMERIC_DECIMALS = 38 };

@@ -1,6 +1,7 @@
 #include "google/tables.h"
 
-#define TABLES "/bigquery/v2/projects/{}/datasets/{}/tables"
+#define DATASET "/bigquery/v2/projects/{}/datasets/{}"
+#define TABLES DATASET "/tables"
 
 static cJSON *call(Google *google, const TableName *name, const char *verb, HttpRequest http,
                    const cJSON *body, Stop *stop, GError **error)
@@ -18,6 +19,12 @@ cJSON *bigquery_get_table(Google *google, const TableName *name, Stop *stop, GEr
 {
     return call(google, name, "reading", (HttpRequest){"GET", .url = TABLES "/{}"}, NULL, stop,
                 error);
+}
+
+cJSON *bigquery_get_dataset(Google *google, const TableName *name, Stop *stop, GError **error)
+{
+    return call(google, name, "reading the dataset of", (HttpRequest){"GET", .url = DATASET}, NULL,
+                stop, error);
 }
 
 cJSON *bigquery_table_reference(const TableName *name)

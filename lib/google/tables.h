@@ -4,6 +4,8 @@
 #include "google/names.h"
 
 cJSON *bigquery_get_table(Google *google, const TableName *name, Stop *stop, GError **error);
+/* This one returns the resource of the table's dataset instead. */
+cJSON *bigquery_get_dataset(Google *google, const TableName *name, Stop *stop, GError **error);
 /* `fields` is a schema's array. The table is partitioned by day on `time_column`, if given. */
 cJSON *bigquery_create_table(Google *google, const TableName *name, const cJSON *fields,
                              const char *time_column, Stop *stop, GError **error);

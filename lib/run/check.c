@@ -161,6 +161,9 @@ static bool check_table(Checker *checker, GError **error)
         find(checker, "table", "ok",
              table != NULL ? "the table exists"
                            : "the next run creates the table, if its dataset exists");
+    g_autofree char *crowded = bigquery_table_crowded(checker->stream, table);
+    if (crowded != NULL)
+        find(checker, "table", "warning", "%s", crowded);
     g_clear_error(&cause);
     if (table != NULL && checker->table.base.columns != NULL &&
         !check_columns(checker, &destination, table, &cause))

@@ -73,10 +73,24 @@ static bool adopt_table(const Delivery *delivery, GError **error)
     return stream_save(stream, error);
 }
 
+static bool deliver_and_tell(const Delivery *delivery, GError **error)
+{
+    Run *run = delivery->run;
+    bool done = deliver(delivery, error);
+    if (run->rejected_rows > 0)
+        run_warn(
+            run,
+            "Rows that were set aside: %s. Mend them or the table, then run echo-cli export retry; "
+            "export rejected lists them.",
+            digits(run->rejected_rows).text);
+    return done;
+}
+
 bool table_export_run(const Loader *loader, Run *run, GError **error)
 {
     Delivery delivery = {loader,      run,      "", table_export_destination(run->export),
                          open_source, &delivery};
-    return check_hash_key(run->export, loader->hash_key, error) && deliver(&delivery, error) &&
+    return check_hash_key(run->export, loader->hash_key, error) &&
+           deliver_and_tell(&delivery, error) &&
            (run->kind != RUN_REPAIR || adopt_table(&delivery, error));
 }

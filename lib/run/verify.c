@@ -101,8 +101,7 @@ static bool sort_row(void *context, Bytes tuple, GError **error)
     return sorted;
 }
 
-static bool examine(Scene *scene, const Census *census, const Day *day, int64_t *figures,
-                    GError **error)
+static bool examine(Scene *scene, Census *census, const Day *day, int64_t *figures, GError **error)
 {
     Stop *stop = scene->watch->stop;
     figures[SOURCE] = day->source.rows;
@@ -136,8 +135,8 @@ static void add_figures(cJSON *object, const int64_t *figures)
 static cJSON *compare(Scene *scene, Google *google, Span *span, GError **error)
 {
     const Export *export = scene->watch->export;
-    g_auto(Census) census = {&scene->table,   google, table_export_destination(export).name,
-                             scene->resource, span,   NULL};
+    g_auto(Census) census = {&scene->table, google, table_export_destination(export).name,
+                             scene->resource, .span = span};
     if (!census_take(&census, scene->watch->stop, error))
         return NULL;
     int64_t totals[FIGURES] = {0};

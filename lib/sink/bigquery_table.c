@@ -22,6 +22,7 @@ static void fit_column(const cJSON *field, Fit *fit)
     const char *type = bigquery_field_type(field);
     bool is_json = g_str_equal(type, "JSON");
     fit->style.json_as_string = !is_json;
+    fit->style.longest = (size_t)MAX(json_integer(field, "maxLength", 0), 0);
     fit->required = bigquery_field_is(field, "REQUIRED");
     /* A key that is left out would take the default. In a JSON column, null would be JSON's. */
     fit->writes_null = json_get(field, "defaultValueExpression") != NULL && !is_json;
@@ -120,7 +121,7 @@ bool bigquery_table_lacks(const Destination *destination, const cJSON *missing, 
     return error_set(
         error, ERROR_FAILED,
         "BigQuery table %s.%s.%s lacks columns that its source has: %s. Add them there, "
-        "or leave them out of the export; with manage_table they are added for you",
+        "or leave them out of the export",
         name->project, name->dataset, name->table, list->str);
 }
 
@@ -129,6 +130,17 @@ bool bigquery_table_replaced(Stream *stream, const cJSON *table)
     g_autoptr(cJSON) created = stream_recall(stream, CREATED);
     return stream->delivered && created != NULL &&
            g_strcmp0(created->valuestring, json_text(table, "creationTime")) != 0;
+}
+
+char *bigquery_table_crowded(const Stream *stream, const cJSON *table)
+{
+    int64_t rows = json_integer(table, "numRows", 0);
+    if (rows == 0 || (stream != NULL && (stream->delivered || stream->run->kind != RUN_LOAD)))
+        return NULL;
+    return g_strdup_printf(
+        "The BigQuery table holds %s rows that this export did not load, and its first run does not look at them. "
+        "If an earlier export loaded them, they are repeated unless start_from lies after them; echo-cli export verify finds repeats.",
+        digits(rows).text);
 }
 
 void bigquery_table_adopt(Stream *stream, const cJSON *table)

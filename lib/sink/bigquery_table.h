@@ -16,6 +16,9 @@ bool bigquery_table_lacks(const Destination *destination, const cJSON *missing, 
 
 /* Whether rows were delivered to another table of this name. `table` is NULL if there is none. */
 bool bigquery_table_replaced(Stream *stream, const cJSON *table);
+/* A sentence if a first load would add to rows that are there already, else NULL. `stream` may be
+ * NULL. The caller owns the result. */
+char *bigquery_table_crowded(const Stream *stream, const cJSON *table);
 /* Takes `table` as the one that holds what the stream has delivered. */
 void bigquery_table_adopt(Stream *stream, const cJSON *table);
 /* Reads the table, and fails if it has been replaced. A missing one that was never loaded gives

@@ -185,6 +185,9 @@ Sink *load_job_sink_new(Google *google, Stream *stream, const Destination *desti
                   destination->name.table);
         return NULL;
     }
+    g_autofree char *crowded = bigquery_table_crowded(stream, table);
+    if (crowded != NULL)
+        run_warn(stream->run, "%s", crowded);
     /* A repair adopts a new table only once it has refilled it. */
     if (!bigquery_table_replaced(stream, table))
         bigquery_table_adopt(stream, table);
@@ -204,6 +207,14 @@ Sink *load_job_sink_new(Google *google, Stream *stream, const Destination *desti
     return &sink->base;
 }
 
+/* A job can only be made where its dataset is. */
+static bool dataset_has_moved(Google *google, const LoadJob *job, Stop *stop)
+{
+    g_autoptr(cJSON) dataset = bigquery_get_dataset(google, &job->table, stop, NULL);
+    const char *location = json_text(dataset, "location");
+    return location != NULL && g_ascii_strcasecmp(location, job->location) != 0;
+}
+
 bool load_job_settle(Google *google, Stream *stream, const TableName *table, GError **error)
 {
     const PendingJob *pending = &stream->pending;
@@ -216,9 +227,14 @@ bool load_job_settle(Google *google, Stream *stream, const TableName *table, GEr
                          "until Google can be asked about it: " GOOGLE_NOT_CONFIGURED,
                          pending->id);
     LoadJob job = {*table, pending->id, pending->location};
-    g_autoptr(cJSON) resource = load_job_resolve(google, &job, run->stop, error);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(cJSON) resource = load_job_resolve(google, &job, run->stop, &cause);
+    if (error_is(cause, ERROR_NOT_FOUND) && dataset_has_moved(google, &job, run->stop))
+        return stream_drop_pending(stream, error);
+    if (resource == NULL)
+        return error_pass(error, &cause);
     bool loaded = false;
-    if (resource == NULL || !judge(&job, resource, pending->rows, &loaded, error))
+    if (!judge(&job, resource, pending->rows, &loaded, error))
         return false;
     if (!loaded && run->started_at - pending->sealed_at > JOBS_ARE_REMEMBERED)
         run_warn(

@@ -56,6 +56,29 @@ static void append_range(GString *sql, const Census *census, const char *prefix,
     append_bound(g_string_append(sql, " AND "), census, prefix, "<=", through);
 }
 
+static Instant day_after(const Census *census, const Day *day)
+{
+    return MAX(census->span->after, day->start > FIRST_DAY ? day->start - 1 : INSTANT_MIN);
+}
+
+static Instant day_through(const Census *census, const Day *day)
+{
+    return MIN(census->span->through, day->start + DAY - 1);
+}
+
+/* `days` is an array of Day, in order. Neighbours make one range. */
+static void append_days(GString *sql, const Census *census, const char *prefix, const GArray *days)
+{
+    for (guint first = 0, last = 0; first < days->len; first = ++last) {
+        const Day *all = &g_array_index(days, Day, 0);
+        while (last + 1 < days->len && all[last + 1].start == all[last].start + DAY)
+            last++;
+        append_range(g_string_append(sql, first > 0 ? " OR " : "("), census, prefix,
+                     day_after(census, &all[first]), day_through(census, &all[last]));
+    }
+    g_string_append_c(sql, ')');
+}
+
 /* No name that passed check_table_id() and its kin holds a backtick. */
 static void append_table(GString *sql, const Census *census)
 {
@@ -70,13 +93,18 @@ static char *day_of_row(const Census *census)
                                                             : g_strdup_printf("DATE(%s)", time);
 }
 
-static Query *ask(const Census *census, const char *columns, Instant after, Instant through,
-                  const char *ending, Stop *stop, GError **error)
+/* Over `days`, or with NULL over the whole span. */
+static Query *ask(const Census *census, const char *columns, const GArray *days, const char *ending,
+                  Stop *stop, GError **error)
 {
     g_autoptr(GString) sql = g_string_new(NULL);
     g_string_printf(sql, "SELECT %s FROM ", columns);
     append_table(sql, census);
-    append_range(g_string_append(sql, " WHERE "), census, "", after, through);
+    g_string_append(sql, " WHERE ");
+    if (days != NULL)
+        append_days(sql, census, "", days);
+    else
+        append_range(sql, census, "", census->span->after, census->span->through);
     g_string_append(sql, ending);
     g_autoptr(Query) query =
         query_run(census->google, census->name.project, json_text(census->resource, "location"),
@@ -114,8 +142,7 @@ static bool count_warehouse(Census *census, Stop *stop, GError **error)
         "%s AS day, COUNT(*) AS row_count, COUNT(DISTINCT id) AS id_count, SUM(CAST(CAST(CONCAT('0x',"
         " SUBSTR(TO_HEX(MD5(CAST(id AS STRING))), 1, 15)) AS INT64) AS NUMERIC)) AS checksum",
         day);
-    g_autoptr(Query) query = ask(census, columns, census->span->after, census->span->through,
-                                 " GROUP BY 1 ORDER BY 1", stop, error);
+    g_autoptr(Query) query = ask(census, columns, NULL, " GROUP BY 1 ORDER BY 1", stop, error);
     return query != NULL && bigquery_read(query, note_warehouse_day, census, stop, error);
 }
 
@@ -135,22 +162,13 @@ bool census_take(Census *census, Stop *stop, GError **error)
 void census_clear(Census *census)
 {
     g_clear_pointer(&census->days, g_array_unref);
+    g_clear_pointer(&census->present, digest_set_free);
 }
 
 bool day_agrees(const Day *day)
 {
     return day->source.rows == day->warehouse.rows && day->source.ids == day->warehouse.ids &&
            g_str_equal(day->source.checksum, day->warehouse.checksum);
-}
-
-static Instant day_after(const Census *census, const Day *day)
-{
-    return MAX(census->span->after, day->start > FIRST_DAY ? day->start - 1 : INSTANT_MIN);
-}
-
-static Instant day_through(const Census *census, const Day *day)
-{
-    return MIN(census->span->through, day->start + DAY - 1);
 }
 
 static bool note_id(void *set, Bytes tuple, GError **error)
@@ -160,28 +178,33 @@ static bool note_id(void *set, Bytes tuple, GError **error)
            (id.data == NULL || digest_set_add(set, digest_of(id, ANY_TIME), error));
 }
 
-Slice *census_slice(const Census *census, const Day *day, Stop *stop, GError **error)
+/* One set for all days that differ, so that a row whose time was corrected to another is found. */
+static bool fetch_ids(Census *census, Stop *stop, GError **error)
 {
-    g_autoptr(Slice) slice =
-        table_slice(census->table, day_after(census, day), day_through(census, day));
+    g_autoptr(GArray) days = g_array_new(false, false, sizeof(Day));
+    for (guint i = 0; i < census->days->len; i++) {
+        const Day *day = &g_array_index(census->days, Day, i);
+        g_array_append_vals(days, day, day->warehouse.rows > 0 && !day_agrees(day));
+    }
     g_autoptr(Query) ids = NULL;
-    if (day->warehouse.rows > 0 && (ids = ask(census, "CAST(id AS STRING) AS id", slice->after,
-                                              slice->through, "", stop, error)) == NULL)
-        return NULL;
-    slice->present = digest_set_new(ids != NULL ? (size_t)query_total_rows(ids) : 0, error);
-    bool filled = slice->present != NULL &&
-                  (ids == NULL || bigquery_read(ids, note_id, slice->present, stop, error));
-    return filled ? g_steal_pointer(&slice) : NULL;
+    if (days->len > 0 &&
+        (ids = ask(census, "CAST(id AS STRING) AS id", days, "", stop, error)) == NULL)
+        return false;
+    g_autoptr(DigestSet) present =
+        digest_set_new(ids != NULL ? (size_t)query_total_rows(ids) : 0, error);
+    if (present == NULL || (ids != NULL && !bigquery_read(ids, note_id, present, stop, error)))
+        return false;
+    census->present = g_steal_pointer(&present);
+    return true;
 }
 
-static void append_days(GString *sql, const Census *census, const char *prefix, const GArray *days)
+Slice *census_slice(Census *census, const Day *day, Stop *stop, GError **error)
 {
-    for (guint i = 0; i < days->len; i++) {
-        const Day *day = &g_array_index(days, Day, i);
-        append_range(g_string_append(sql, i > 0 ? " OR " : "("), census, prefix,
-                     day_after(census, day), day_through(census, day));
-    }
-    g_string_append_c(sql, ')');
+    if (census->present == NULL && !fetch_ids(census, stop, error))
+        return NULL;
+    Slice *slice = table_slice(census->table, day_after(census, day), day_through(census, day));
+    slice->present = census->present;
+    return slice;
 }
 
 char *census_remove_repeats(const Census *census, const GArray *days)

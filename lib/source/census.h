@@ -24,6 +24,8 @@ typedef struct {
     Span *span;            /* its bytes_billed grows with each query */
 
     GArray *days; /* of Day, in order: those with a row on either side */
+    DigestSet
+        *present; /* the ids that BigQuery has on the days that differ, once they are needed */
 } Census;
 
 MUST_CHECK bool census_take(Census *census, Stop *stop, GError **error);
@@ -31,8 +33,8 @@ void census_clear(Census *census);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Census, census_clear)
 
 bool day_agrees(const Day *day);
-/* The table's slice for the day, with the ids that BigQuery has for it as `present`. */
-Slice *census_slice(const Census *census, const Day *day, Stop *stop, GError **error);
+/* The table's slice for a day that differs. It borrows `present`. */
+Slice *census_slice(Census *census, const Day *day, Stop *stop, GError **error);
 /* BigQuery SQL that leaves one row of each id on each of `days`, an array of Day. The caller owns
  * it. */
 char *census_remove_repeats(const Census *census, const GArray *days);

@@ -33,7 +33,7 @@ Source *gaps_open(Pool *pool, Stream *stream, Google *google, const TableName *n
     Run *run = stream->run;
     Gaps *gaps = g_new(Gaps, 1);
     *gaps = (Gaps){.resource = resource,
-                   .census = {&gaps->table, google, *name, resource, run->span, NULL}};
+                   .census = {&gaps->table, google, *name, resource, .span = run->span}};
     Source *source = &gaps->table.base;
     if (!table_open(&gaps->table, pool, run->export, run->stop, error) ||
         !census_take(&gaps->census, run->stop, error)) {

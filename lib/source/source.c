@@ -13,7 +13,6 @@ void slice_free(Slice *slice)
     if (slice == NULL)
         return;
     g_free(slice->query);
-    digest_set_free(slice->present);
     g_free(slice);
 }
 

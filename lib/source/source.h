@@ -11,8 +11,8 @@ typedef struct {
     /* For the ledger. The slice holds every row with after < time <= through, and no row at or
      * before `horizon` can still appear. `read` may still lower `through`. */
     Instant after, through, horizon;
-    /* For a repair: the ids that the destination has, as digests at ANY_TIME. */
-    DigestSet *present;
+    /* For a repair: the ids that the destination has, as digests at ANY_TIME. Borrowed. */
+    const DigestSet *present;
 } Slice;
 
 /* Takes `query`. The slice spans all time, and vouches for none of it. */

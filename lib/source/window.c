@@ -97,7 +97,8 @@ static void compare_time_type(const Window *window)
         run_warn(
             window->stream->run,
             "%s.%s has changed from %s to %s. If that moved its times, the last day's rows may "
-            "be repeated; echo-cli export verify shows whether they are.",
+            "be repeated; echo-cli export verify shows them as repeated, or as no longer at "
+            "the source.",
             table->name, table->time_name, before->valuestring, now);
     stream_remember(window->stream, "time_type", cJSON_CreateString(now));
 }

@@ -44,7 +44,7 @@ Instant export_reads_after(const Export *export, Instant floor);
     "CASE WHEN r.outcome = 'running' THEN 'running' WHEN e.paused THEN 'paused'"                   \
     " WHEN e.failing THEN 'failing'"                                                               \
     " WHEN greatest(" NEXT_DUE_AT ", e.rescheduled_at) + " OVERDUE_AFTER " < now() THEN 'overdue'" \
-    " WHEN r.id IS NULL THEN 'new' ELSE 'ok' END"
+    " WHEN e.exported_through IS NULL THEN 'new' ELSE 'ok' END"
 
 /* The export `e` in the API's form, as json. It needs WITH_NEWEST_RUN. */
 #define EXPORT_JSON                                                                                \

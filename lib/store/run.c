@@ -44,6 +44,7 @@ static Run *run_new(Pool *store, const PGresult *result, Stop *parent)
         .expected_rows = NOT_COUNTED,
         .files = NOT_COUNTED,
         .bytes = NOT_COUNTED,
+        .writing = MONITOR_INIT,
         .monitor = MONITOR_INIT,
         .warnings = g_ptr_array_new_with_free_func(g_free),
     };
@@ -217,6 +218,7 @@ static PGresult *query_with_progress(Run *run, Statement *statement, Gain gain, 
 {
     g_autoptr(cJSON) progress = cJSON_CreateObject();
     run_progress(run, gain, progress);
+    json_set_integer(progress, "write", ++run->writes);
     g_autofree char *text = json_print(progress);
     statement->parameters[0] = run->id;
     statement->parameters[1] = text;
@@ -225,6 +227,7 @@ static PGresult *query_with_progress(Run *run, Statement *statement, Gain gain, 
 
 bool run_write(Run *run, Statement *statement, Gain gain, GError **error)
 {
+    HOLD(&run->writing);
     g_autoptr(PGresult) result = query_with_progress(run, statement, gain, error);
     if (result == NULL)
         return false;

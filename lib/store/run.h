@@ -42,6 +42,8 @@ typedef struct {
     _Atomic int64_t expected_rows, files, bytes;
     atomic_bool unsure; /* Stado may hold unrecorded pages, of this run or a failed one before */
 
+    Monitor writing; /* one fenced write at a time */
+    int64_t writes;
     Monitor monitor;
     GPtrArray *warnings;
     bool ascii_only; /* the database's encoding can't hold every character */
@@ -82,11 +84,13 @@ typedef struct {
     "  n.unsure FROM jsonb_populate_record(NULL::warehouse_runs, $2::jsonb -> r.id::text) n)"
 
 /* Starts a statement for run_write(). Updating the report, not just reading it, is what makes the
- * write wait for whoever is ending the run, and then do nothing. Every other part of the statement
- * must depend on `run`, and its result must have a row only if `run` has. */
-#define FENCED                                               \
-    "WITH run AS (UPDATE warehouse_runs r SET " SET_PROGRESS \
-    " WHERE id = $1 AND outcome = 'running' RETURNING export_id)"
+ * write wait for whoever is ending the run, and then do nothing; so does one that a later write has
+ * overtaken. Every other part of the statement must depend on `run`, and its result must have a row
+ * only if `run` has. */
+#define FENCED                                                                                          \
+    "WITH run AS (UPDATE warehouse_runs r SET last_write = ($2::jsonb ->> 'write')::int8," SET_PROGRESS \
+    " WHERE id = $1 AND outcome = 'running' AND last_write <= ($2::jsonb ->> 'write')::int8"            \
+    " RETURNING export_id)"
 
 /* The fence takes $1 and $2, so the arguments are $3 onwards. */
 #define FENCED_SQL(text, ...) SQL(FENCED text, NULL, NULL, __VA_ARGS__)
@@ -117,8 +121,7 @@ void run_trust_lease(Run *run, int64_t asked_at);
 void run_lose_lease(Run *run);
 /* store_query(), tried again through an outage, so the statement must be safe to repeat. */
 PGresult *run_query(Run *run, const Statement *statement, GError **error);
-/* run_query() for a FENCED_SQL statement. ERROR_STOPPED if the report is no longer running. Writes
- * with a gain must not overlap. */
+/* run_query() for a FENCED_SQL statement. ERROR_STOPPED if the report is no longer running. */
 MUST_CHECK bool run_write(Run *run, Statement *statement, Gain gain, GError **error);
 /* `message` without its marks, in characters that the database can hold. The caller owns it. */
 char *run_storable(const Run *run, const char *message, bool with_quotes);

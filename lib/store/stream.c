@@ -13,17 +13,18 @@
     ", entry AS (INSERT INTO warehouse_ledger SELECT $5, $3, $6, $7, $8, $9 FROM run" \
     "  WHERE $8::bytea IS NOT NULL ON CONFLICT DO NOTHING)"
 
-/* Ends a statement by applying its CTE `advance(floor, via, mended)`; `via` is NULL for no rows. */
-#define ADVANCE                                                                                 \
-    ", passed AS (DELETE FROM warehouse_ledger"                                                 \
-    "  WHERE stream_id = $3 AND latest <= (SELECT floor FROM advance)),"                        \
-    " mended AS (DELETE FROM warehouse_rejected WHERE export_id = (SELECT export_id FROM run)"  \
-    "  AND row_id = ANY (ARRAY(SELECT jsonb_array_elements_text(mended) FROM advance))),"       \
-    " fixed AS (UPDATE warehouse_exports SET via = (SELECT via FROM advance) WHERE via IS NULL" \
-    "  AND id = (SELECT export_id FROM run, advance WHERE advance.via IS NOT NULL))"            \
-    "UPDATE warehouse_streams SET state = $4, floor = greatest(floor, (SELECT floor FROM "      \
-    "advance)),"                                                                                \
-    " delivered = delivered OR (SELECT via FROM advance) IS NOT NULL"                           \
+/* Ends a statement by applying its CTE `advance(floor, via, mended, earlier)`. `via` is NULL for no
+ * rows, and `earlier` counts rows that an earlier run delivered without knowing it. */
+#define ADVANCE                                                                                      \
+    ", passed AS (DELETE FROM warehouse_ledger"                                                      \
+    "  WHERE stream_id = $3 AND latest <= (SELECT floor FROM advance)),"                             \
+    " mended AS (DELETE FROM warehouse_rejected WHERE export_id = (SELECT export_id FROM run)"       \
+    "  AND row_id = ANY (ARRAY(SELECT jsonb_array_elements_text(mended) FROM advance))),"            \
+    " export AS (UPDATE warehouse_exports e"                                                         \
+    "  SET via = coalesce(e.via, a.via), rows_loaded = rows_loaded + earlier FROM run, advance a"    \
+    "  WHERE id = export_id AND a.via IS NOT NULL AND (e.via IS NULL OR earlier > 0))"               \
+    "UPDATE warehouse_streams SET state = $4, floor = greatest(floor, (SELECT floor FROM advance))," \
+    " delivered = delivered OR (SELECT via FROM advance) IS NOT NULL"                                \
     " WHERE id = $3 AND EXISTS (SELECT FROM run) RETURNING 1"
 
 enum { DIGESTS_PER_FETCH = 128 << 10 };
@@ -198,8 +199,8 @@ bool stream_record(Stream *stream, const Entry *entry, const Advance *advance, G
     g_autofree char *mended = json_print(advance->mended);
     return write_entry(
         stream,
-        ENTRY_SQL(ADD_ENTRY ", advance (floor, via, mended) AS"
-                            " (SELECT $10::timestamptz, $11::text, $12::jsonb FROM run)" ADVANCE,
+        ENTRY_SQL(ADD_ENTRY ", advance (floor, via, mended, earlier) AS"
+                            " (SELECT $10::timestamptz, $11::text, $12::jsonb, 0 FROM run)" ADVANCE,
                   "false", instant_text(advance->floor).text, advance->rows > 0 ? "stado" : NULL,
                   mended),
         entry, (Gain){.loaded = advance->rows}, error);
@@ -227,11 +228,11 @@ bool stream_confirm(Stream *stream, Gain gain, GError **error)
 {
     return stream_write(
         stream,
-        STREAM_SQL(", advance (floor, via, mended) AS (DELETE FROM warehouse_load_jobs"
-                   "  WHERE" OF_STREAM " RETURNING floor, 'google'::text, mended),"
+        STREAM_SQL(", advance (floor, via, mended, earlier) AS (DELETE FROM warehouse_load_jobs"
+                   "  WHERE" OF_STREAM " RETURNING floor, 'google'::text, mended, $5::int8),"
                    " kept AS (UPDATE warehouse_ledger SET pending = false WHERE stream_id = $3"
                    "  AND pending AND latest > (SELECT floor FROM advance))" ADVANCE,
-                   NULL),
+                   digits(gain.resumed).text),
         gain, error);
 }
 

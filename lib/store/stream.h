@@ -1,5 +1,5 @@
 /* The stored side of the ledger: how far one flow of rows has come. Each write is fenced by the
- * run, durable, and safe to repeat. Writes must not overlap; the rest is for any thread. */
+ * run, durable, and safe to repeat. Any thread may call. */
 #pragma once
 #include "store/run.h"
 

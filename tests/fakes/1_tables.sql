@@ -73,7 +73,6 @@ END $$;
 
 CREATE OR REPLACE FUNCTION stand_in.drop_table(id text) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    DELETE FROM stand_in.tables WHERE name = id;
     EXECUTE format('DROP TABLE IF EXISTS public.%s CASCADE', stand_in.relation(id));
 END $$;
 
@@ -81,3 +80,13 @@ CREATE OR REPLACE FUNCTION stand_in.rows(id text, OUT rows bigint) LANGUAGE plpg
 BEGIN
     EXECUTE format('SELECT count(*) FROM public.%s', stand_in.relation(id)) INTO rows;
 END $$;
+
+-- To delete a table by hand, DROP it with CASCADE.
+CREATE OR REPLACE FUNCTION stand_in.forget_dropped() RETURNS event_trigger LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM stand_in.tables WHERE stand_in.relation(name) IN (
+        SELECT quote_ident(object_name) FROM pg_event_trigger_dropped_objects()
+        WHERE object_type = 'table' AND schema_name = 'public');
+END $$;
+DO $$ BEGIN CREATE EVENT TRIGGER forget_dropped ON sql_drop EXECUTE FUNCTION stand_in.forget_dropped();
+EXCEPTION WHEN duplicate_object THEN END $$;

@@ -28,3 +28,16 @@ const cJSON *run_failing(const Server *server, const char *id, const char *part)
     assert_error(report, part);
     return report;
 }
+
+static void rename_limits(Exchange *exchange, void *context G_GNUC_UNUSED)
+{
+    if (!g_str_equal(exchange->call, "tables.get"))
+        return;
+    exchange_serve(exchange);
+    g_string_replace(exchange->answer, "maxLength", "hiddenLength", 0);
+}
+
+void hide_length_limits(Rig *rig)
+{
+    fake_hook(rig->fake, rename_limits, NULL);
+}

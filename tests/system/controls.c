@@ -186,3 +186,13 @@ TEST_EACH(a_listed_column_that_has_gone_fails_the_run_before_it_sends, LISTS)
     fit_table(rig, id);
     run_loading(rig->server, id, 10);
 }
+
+TEST(an_empty_list_of_columns_does_not_mean_all)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    assert_error(
+        call(rig->server, 400, "POST", EXPORTS,
+             "{'source':'web_analytics_events','project_id':'acme-data','dataset_id':'echo',"
+             "'table_id':'events','every_hours':1,'created_by':'ops','columns':[]}"),
+        "columns is empty");
+}

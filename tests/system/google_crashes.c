@@ -206,3 +206,16 @@ TEST(a_restart_of_postgres_after_the_last_byte_loses_nothing)
     ck_assert_str_eq(load_jobs(rig), "300");
     assert_delivered(rig, ROWS);
 }
+
+TEST(rows_of_a_job_that_a_later_run_settles_reach_the_metrics)
+{
+    const char *id;
+    Rig *rig = google_rig(50, NULL, &id);
+    fake_inject(rig->fake, .call = "upload.last", .serve = true, .status = 403,
+                .reason = "accessDenied");
+    run_export(rig->server, id, "failed");
+    fake_mend(rig->fake);
+    run_loading(rig->server, id, 50);
+    assert_contains(call_as(rig->server, READ_BEARER, "GET", "/metrics", NULL).body,
+                    text("rows_total{export_id=\"%s\"} 50\n", id));
+}

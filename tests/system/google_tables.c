@@ -204,6 +204,7 @@ TEST(a_row_that_bigquery_refuses_is_named_and_its_job_not_repeated)
     const char *id;
     Rig *rig = google_rig(20, NULL, &id);
     remake_table(rig, id, "\"name\":\"country\"", "\"name\":\"country\",\"maxLength\":\"2\"");
+    hide_length_limits(rig);
     const char *row = sql(rig->database, "UPDATE web_analytics_events SET country = 'Poland'"
                                          " WHERE duration_ms = 13 RETURNING id");
     assert_error(run_failing(rig->server, id, text("row %s, column country", row)), "max_bad_rows");
@@ -216,4 +217,47 @@ TEST(a_row_that_bigquery_refuses_is_named_and_its_job_not_repeated)
     assert_count(report, "rejected_rows", 1);
     assert_same_rows(rig, "(SELECT * FROM web_analytics_events WHERE duration_ms <> 13) sound",
                      EVENTS_TABLE, 19);
+}
+
+TEST_TIMES(many_rows_that_are_too_long_cost_no_job_or_say_why_the_run_ends, 2)
+{
+    const char *id;
+    Rig *rig = google_rig(200, NULL, &id);
+    remake_table(rig, id, "\"name\":\"country\"", "\"name\":\"country\",\"maxLength\":\"2\"");
+    sql(rig->database,
+        "UPDATE web_analytics_events SET country = CASE WHEN duration_ms <= 60 THEN 'Poland' ELSE 'Łó' END");
+    change_export(rig->server, id, "'max_bad_rows':100");
+    if (_i == 1) {
+        hide_length_limits(rig);
+        run_failing(rig->server, id, "50 load jobs have failed");
+    }
+    const cJSON *report = run_export(rig->server, id, "done");
+    assert_count(report, "loaded_rows", 140);
+    assert_warns(report, "set aside: 60");
+    if (_i == 0)
+        ck_assert_str_eq(load_jobs(rig), "140");
+}
+
+TEST(a_dataset_that_moved_does_not_stop_the_export_for_good)
+{
+    const char *id;
+    Rig *rig = google_rig(50, NULL, &id);
+    fake_inject(rig->fake, .call = "upload.last", .status = 403, .reason = "accessDenied");
+    run_export(rig->server, id, "failed");
+    fake_mend(rig->fake);
+    fake_dataset_put(rig->fake->tables, "acme-data.echo", "EU");
+    run_loading(rig->server, id, 50);
+}
+
+TEST(an_export_that_is_made_again_is_told_of_the_rows_there)
+{
+    const char *id;
+    Rig *rig = google_rig(20, NULL, &id);
+    assert_no_warning(run_loading(rig->server, id, 20));
+    call(rig->server, 200, "DELETE", text(EXPORTS "?export_id=%s", id), NULL);
+    id = create_export(rig->server, "");
+    assert_contains(printed(call(rig->server, 200, "POST", "/api/warehouse/check",
+                                 text("{'export_id':'%s'}", id))),
+                    "holds 20 rows");
+    assert_warns(run_loading(rig->server, id, 20), "holds 20 rows");
 }

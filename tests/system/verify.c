@@ -1,5 +1,5 @@
 /* Verify and repair, and the three bad days: a bad row, a lost table, an auditor. */
-#include "tests/support/scenes.h"
+#include "tests/support/load_jobs.h"
 
 #define VERIFY "/api/warehouse/verify"
 #define DAYS_AGO(days) \
@@ -202,7 +202,7 @@ TEST_EACH(a_bad_row_is_set_aside_and_retried, ROUTES)
     assert_delivered(rig, 30);
 }
 
-/* Only the stand-in knows of this limit, so the row is found from its position in the job's data.
+/* The row is found from its position in the job's data.
  */
 TEST(a_row_that_only_a_load_job_refuses_is_named_and_set_aside)
 {
@@ -216,6 +216,7 @@ TEST(a_row_that_only_a_load_job_refuses_is_named_and_set_aside)
             "UPDATE web_analytics_events SET code = 'long' WHERE id = (SELECT id"
             " FROM web_analytics_events ORDER BY received_at OFFSET 99 LIMIT 1) RETURNING id");
     assert_error(run_export(rig->server, id, "failed"), bad);
+    hide_length_limits(rig);
     change_export(rig->server, id, "'max_bad_rows':5");
     const cJSON *report = run_export(rig->server, id, "done");
     assert_count(report, "source_rows", 300);
@@ -294,4 +295,16 @@ TEST(verify_says_why_it_cannot_answer)
     start_stalled(rig, id);
     assert_error(call(rig->server, 409, "POST", VERIFY, body), "already running");
     let_go(rig);
+}
+
+TEST(a_row_whose_time_was_corrected_is_not_loaded_again)
+{
+    Rig *rig = rig_start(VIA_GOOGLE, NULL);
+    add_events(rig->database, 10, DAYS_AGO(3));
+    const char *id = rig_export(rig, "");
+    run_loading(rig->server, id, 10);
+    sql(rig->database,
+        "UPDATE web_analytics_events SET received_at = received_at - interval '2 days'");
+    assert_repairs(rig, id, "", 0);
+    ck_assert_int_eq(rows_stored(rig), 10);
 }

@@ -159,3 +159,14 @@ TEST_TIMES(every_row_goes_once_through_deaths_and_late_commits, 8)
         ck_assert_msg(sent[i] == 1, "row %d went %d times", i, sent[i]);
     ck_assert_int_eq(books.run->loaded_rows, ROWS);
 }
+
+TEST(a_write_that_a_later_one_has_overtaken_does_nothing)
+{
+    Books books = books_new();
+    stream_remember(books.stream, "word", cJSON_CreateString("later"));
+    ck_assert(stream_save(books.stream, NULL));
+    books.run->writes -= 2; /* as if the next had been sent before that one */
+    stream_remember(books.stream, "word", cJSON_CreateString("earlier"));
+    ck_assert(!stream_save(books.stream, NULL));
+    assert_sql(books.database, "later", "SELECT state ->> 'word' FROM warehouse_streams");
+}
