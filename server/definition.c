@@ -132,7 +132,8 @@ static bool read_list(const cJSON *in, const char *field, const EchoSource *sour
         return error_set(error, ERROR_INVALID, "%s must be an array of up to %d column names",
                          field, MOST_COLUMNS);
     for (char **name = names; *name != NULL; name++) {
-        bool key = g_str_equal(g_strstrip(*name), "id") || g_str_equal(*name, source->time_column);
+        bool key = g_ascii_strcasecmp(g_strstrip(*name), "id") == 0 ||
+                   g_ascii_strcasecmp(*name, source->time_column) == 0;
         if (key && !g_str_equal(field, "columns"))
             return error_set(error, ERROR_INVALID,
                              "%s can't name %s: id and %s tell the rows apart, so they always go "

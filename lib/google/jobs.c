@@ -2,6 +2,7 @@
 
 #include "google/tables.h"
 
+#define EMPTY_LABEL "echo_warehouse_empty" /* in case such a job comes back without a count */
 #define CONTENT_TYPE "application/octet-stream"
 #define LONGEST_JOB (7 * HOUR)        /* BigQuery ends one after 6 */
 #define LONGEST_UNSEEN (200 * SECOND) /* a new job can be missing from jobs.get for a while */
@@ -104,6 +105,8 @@ cJSON *load_job_resolve(Google *google, const LoadJob *job, Stop *stop, GError *
         g_clear_error(&cause);
         g_auto(JobRequest) insert = insertion(google, job);
         g_autoptr(cJSON) empty = describe(job);
+        cJSON_AddStringToObject(cJSON_AddObjectToObject(json_get(empty, "configuration"), "labels"),
+                                EMPTY_LABEL, "true");
         resource =
             upload_whole(google, &insert.request, empty, CONTENT_TYPE, bytes_of(""), stop, &cause);
     }
@@ -121,7 +124,9 @@ static const cJSON *error_result(const cJSON *resource)
 int64_t load_job_rows(const cJSON *resource)
 {
     const cJSON *statistics = json_get(json_get(resource, "statistics"), "load");
-    return error_result(resource) != NULL ? 0 : json_integer(statistics, "outputRows", -1);
+    bool empty =
+        json_get(json_get(json_get(resource, "configuration"), "labels"), EMPTY_LABEL) != NULL;
+    return error_result(resource) != NULL || empty ? 0 : json_integer(statistics, "outputRows", -1);
 }
 
 bool load_job_check(const LoadJob *job, const cJSON *resource, GError **error)

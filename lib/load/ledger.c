@@ -1,5 +1,8 @@
 #include "load/ledger.h"
 
+/* Pages that are taken this close together share one write, and the database one commit. */
+#define WRITE_EVERY (20 * MILLISECOND)
+
 enum {
     /* A load job's digests wait in memory up to here, since most soon fall under the floor. */
     MOST_HELD_BYTES = 6 << 20,
@@ -37,6 +40,7 @@ struct Ledger {
     Monitor writing;
     GError *broken; /* after a failed write, a later one could move the floor over its rows */
     int64_t sealed_rows, set_aside;
+    int64_t next_write_at; /* by uptime() */
 };
 
 static void receipt_free(void *pointer)
@@ -199,8 +203,7 @@ static bool write_once(Ledger *ledger, Occasion occasion, const Batch *batch, GE
         advance = (Advance){taken.rows, ledger->reach, taken.mended};
     }
     if (occasion == WRITE_TAKEN || occasion == WRITE_LAST)
-        return (occasion == WRITE_TAKEN && advance.rows == 0) ||
-               stream_record(ledger->stream, &entry, &advance, error);
+        return stream_record(ledger->stream, &entry, &advance, error);
     if (digests->len > 0 && !stream_stage(ledger->stream, &entry, error))
         return false;
     ledger->sealed_rows = advance.rows;
@@ -208,10 +211,27 @@ static bool write_once(Ledger *ledger, Occasion occasion, const Batch *batch, GE
            stream_seal(ledger->stream, batch->id, batch->location, &advance, error);
 }
 
+static bool has_unwritten(Ledger *ledger)
+{
+    HOLD(&ledger->monitor);
+    return ledger->unwritten.rows > 0;
+}
+
+static void let_others_join(Ledger *ledger)
+{
+    g_usleep((gulong)MAX(ledger->next_write_at - uptime(), 0));
+    ledger->next_write_at = uptime() + WRITE_EVERY;
+}
+
 /* Whoever gets here first writes for all who are waiting. */
 static bool write_down(Ledger *ledger, Occasion occasion, const Batch *batch, GError **error)
 {
     HOLD(&ledger->writing);
+    if (occasion == WRITE_TAKEN && ledger->broken == NULL) {
+        if (!has_unwritten(ledger))
+            return true;
+        let_others_join(ledger);
+    }
     if (ledger->broken == NULL && write_once(ledger, occasion, batch, &ledger->broken))
         return true;
     if (occasion == WRITE_TAKEN)

@@ -69,21 +69,25 @@ static GString *body_start(const TableName *name)
 static void append_insert_id(const StadoSink *sink, const Row *row, GString *out)
 {
     const char *label = sink->destination->label;
-    InstantText version = {""};
-    if (sink->destination->versioned)
-        g_snprintf(version.text, sizeof version.text, "@%" G_GINT64_FORMAT, row->time);
-    size_t size = sink->label_size + 1 + row->id.size + strlen(version.text);
+    char version[24];
+    size_t version_size =
+        sink->destination->versioned
+            ? (size_t)g_snprintf(version, sizeof version, "@%" G_GINT64_FORMAT, row->time)
+            : 0;
+    size_t size = sink->label_size + 1 + row->id.size + version_size;
     if (size <= LONGEST_INSERT_ID) {
-        char id[LONGEST_INSERT_ID + 1], *at = mempcpy(id, label, sink->label_size);
+        char id[LONGEST_INSERT_ID], *at = mempcpy(id, label, sink->label_size);
         *at++ = ':';
-        g_stpcpy(mempcpy(at, row->id.data, row->id.size), version.text);
+        at = mempcpy(at, row->id.data, row->id.size);
+        if (version_size > 0)
+            memcpy(at, version, version_size);
         append_json_string(out, (Bytes){id, size});
         return;
     }
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
     g_checksum_update(sum, (const guchar *)label, (gssize)sink->label_size + 1);
     g_checksum_update(sum, (const guchar *)row->id.data, (gssize)row->id.size);
-    g_checksum_update(sum, (const guchar *)version.text, -1);
+    g_checksum_update(sum, (const guchar *)version, (gssize)version_size);
     g_autofree char *id = g_strconcat(sink->label_size < LONGEST_INSERT_ID / 2 ? label : "", "#",
                                       g_checksum_get_string(sum), NULL);
     append_json_string(out, bytes_of(id));

@@ -33,16 +33,37 @@ bool table_begin(Pool *pool, bool by_index, Stop *stop, Loan *loan, GError **err
                          stop, loan, error);
 }
 
-static bool lists(char **list, const char *name)
+/* A listed name means the column that is spelt so, or else the one that differs only in case. */
+static const char *column_named(const Table *table, const char *name)
 {
-    return list != NULL && g_strv_contains((const char *const *)list, name);
+    const char *found = NULL;
+    size_t alike = 0;
+    for (char **column = table->all_columns; *column != NULL; column++) {
+        if (g_str_equal(*column, name))
+            return *column;
+        if (g_ascii_strcasecmp(*column, name) == 0) {
+            found = *column;
+            alike++;
+        }
+    }
+    return alike == 1 ? found : NULL;
+}
+
+static bool lists(const Table *table, char **list, const char *column)
+{
+    for (; list != NULL && *list != NULL; list++) {
+        if (g_ascii_strcasecmp(*list, column) == 0 &&
+            g_strcmp0(column_named(table, *list), column) == 0)
+            return true;
+    }
+    return false;
 }
 
 /* A listed column that has gone may have been renamed, and would then leave in the clear. */
 static bool check_list(const Table *table, const char *field, char **list, GError **error)
 {
     for (; list != NULL && *list != NULL; list++) {
-        if (!lists(table->all_columns, *list))
+        if (column_named(table, *list) == NULL)
             return error_set(error, ERROR_INVALID,
                              "%s names %s, which is not a column of %s; correct the list, with "
                              "echo-cli export update --%s if the export exists",
@@ -57,12 +78,12 @@ static char *write_select(const Table *table, const Selection *selection)
     const char *separator = "";
     for (char **name = table->all_columns; *name != NULL; name++) {
         bool key = g_str_equal(*name, "id") || g_str_equal(*name, table->time_name);
-        bool wanted = selection->columns == NULL || lists(selection->columns, *name);
-        if (!key && (!wanted || lists(selection->exclude, *name)))
+        bool wanted = selection->columns == NULL || lists(table, selection->columns, *name);
+        if (!key && (!wanted || lists(table, selection->exclude, *name)))
             continue;
         g_autofree char *quoted = pg_quote_name(*name);
         g_string_append_printf(select, "%s%s%s", separator, quoted,
-                               lists(selection->hash, *name) ? "::text" : "");
+                               lists(table, selection->hash, *name) ? "::text" : "");
         separator = ", ";
     }
     g_string_append_printf(select, " FROM %s", table->name);
@@ -151,7 +172,7 @@ bool table_inspect(Table *table, Loan *loan, const Export *export, GError **erro
         return unreadable(table, loan->pg, &cause, error);
     Columns *columns = table->shape->columns;
     for (size_t i = 0; i < columns->count; i++)
-        columns->at[i].hashed = lists(selection->hash, columns->at[i].name);
+        columns->at[i].hashed = lists(table, selection->hash, columns->at[i].name);
     table->base = (Source){.columns = columns,
                            .readers = pool_size(loan->pool),
                            .lets_go = true,

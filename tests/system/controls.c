@@ -196,3 +196,17 @@ TEST(an_empty_list_of_columns_does_not_mean_all)
              "'table_id':'events','every_hours':1,'created_by':'ops','columns':[]}"),
         "columns is empty");
 }
+
+TEST(a_listed_column_may_be_in_any_case)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    const char *schema = printed(call(
+        rig->server, 200, "GET",
+        "/api/warehouse/schema?source=web_analytics_events&columns=URL,Country&exclude=COUNTRY",
+        NULL));
+    assert_contains(schema, "\"url\"");
+    assert_lacks(schema, "country");
+    assert_error(call(rig->server, 400, "GET",
+                      "/api/warehouse/schema?source=web_analytics_events&hash=ID", NULL),
+                 "hash can't name ID");
+}
