@@ -14,6 +14,7 @@ typedef struct {
     GArray *keys; /* of size_t: the places of pkcols among the query's columns */
     Stream *stream;
     Source *source;
+    const Sink *upsert; /* borrowed */
 } Exporting;
 
 static void exporting_clear(Exporting *job)
@@ -119,11 +120,10 @@ static Instant recall_saved(Stream *stream)
     return saved != NULL ? g_ascii_strtoll(saved->valuestring, NULL, 10) : INSTANT_MIN;
 }
 
-static bool save_batch(void *context, Instant newest, GError **error)
+static bool save_batch(void *context, Instant newest G_GNUC_UNUSED, GError **error)
 {
     Exporting *job = context;
-    /* The next batch may hold more rows of that time. */
-    return save(job, changes_safe_value(job->source, newest - 1), error);
+    return save(job, changes_safe_value(job->source, upsert_whole_through(job->upsert)), error);
 }
 
 static bool upsert_changes(Exporting *job, Sink *sink, GError **error)
@@ -131,6 +131,7 @@ static bool upsert_changes(Exporting *job, Sink *sink, GError **error)
     job->stream = stream_open(job->run, job->action->stream_name, error);
     if (job->stream == NULL)
         return false;
+    job->upsert = sink;
     Instant saved = recall_saved(job->stream);
     job->source = open_changes(job, job->stream, saved, error);
     if (job->source == NULL)

@@ -14,7 +14,8 @@ typedef struct {
     GString *batch;
     size_t rows;
     int64_t began;
-    bool looked; /* whether the table was empty is known */
+    Instant newest, whole; /* the time of the last row, and the one before that time */
+    bool looked;           /* whether the table was empty is known */
     /* A straight COPY that fails leaves dead rows, so each failure asks for a longer streak. */
     unsigned new_streak, caution;
 } Upsert;
@@ -44,12 +45,26 @@ static Fault add_row(const Sink *base, Page *page, const Row *row)
     return add_raw_row(base, page, row);
 }
 
+static void note_times(Upsert *sink, const Page *page)
+{
+    size_t earlier = page->count - 1;
+    Instant newest = page->rows[earlier].time;
+    while (earlier > 0 && page->rows[earlier].time == newest)
+        earlier--;
+    if (page->rows[earlier].time < newest)
+        sink->whole = page->rows[earlier].time;
+    else if (sink->newest < newest)
+        sink->whole = sink->newest;
+    sink->newest = newest;
+}
+
 static bool send_page(Sink *base, Page *page, GPtrArray *refusals G_GNUC_UNUSED,
                       Stop *stop G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
     Upsert *sink = (Upsert *)base;
     bytes_append(sink->batch, page->body->str, page->body->len);
     sink->rows += page->count;
+    note_times(sink, page);
     page_mark_all(page, FATE_STAGED);
     base->batch.full = sink->batch->len >= BATCH_BYTES || sink->rows >= BATCH_ROWS ||
                        uptime() - sink->began >= BATCH_AGE;
@@ -180,8 +195,15 @@ Sink *upsert_sink_new(const TargetTable *table, bool binary)
                      binary,
                      .batch = g_string_new(NULL),
                      .began = uptime(),
+                     .newest = INSTANT_MIN,
+                     .whole = INSTANT_MIN,
                      .caution = 1};
     for (size_t i = 0; !table->key_takes_null && table->columns[i] != NULL; i++)
         sink->key_end = table->in_key[i] ? i + 1 : sink->key_end;
     return &sink->base;
+}
+
+Instant upsert_whole_through(const Sink *sink)
+{
+    return ((const Upsert *)sink)->whole;
 }

@@ -17,12 +17,16 @@ typedef struct {
     Instant reached_before; /* the newest real time of the last run */
 
     /* A LIMIT may cut the rows of a pass's newest time short. So those of each time are held until
-     * a later one shows, and the next pass starts just before the last. */
+     * a later one shows, and the next pass reads the last again. Every time below is one that a
+     * row had: the query might round any other up, over rows that it has yet to give. */
     Held held;
     Instant newest;                  /* the time of the held rows */
-    _Atomic Instant through;         /* every row up to it has been handed over */
-    _Atomic Instant newest_real;     /* of a row that is not from the future */
+    Instant start;                   /* what the query is given: `through`, or else `newest` */
+    Instant through;                 /* every row up to it has been handed over */
+    _Atomic Instant safe;            /* the same, but not beyond the horizon */
+    Instant newest_real;             /* of a row that is not from the future */
     int64_t passes, rows, most_rows; /* of this pass, and of any before it */
+    bool carried;                    /* the held rows are the last pass's */
     bool finished, unordered;
 } Changes;
 
@@ -31,7 +35,7 @@ typedef struct {
     Instant after; /* earlier passes have had the rows up to here */
     CopyHandler handle;
     void *context;
-    Instant oldest;
+    Instant first, last; /* the times of its rows */
 } Pass;
 
 static char *sql_with(const char *sql, const char *value)
@@ -91,8 +95,33 @@ static bool release(Pass *pass, bool complete, GError **error)
         changes->newest_real = changes->newest;
     if (!held_release(&changes->held, pass->handle, pass->context, error))
         return false;
-    if (complete && changes->newest > changes->through)
+    if (complete && changes->newest > changes->through) {
         changes->through = changes->newest;
+        if (changes->through <= changes->clock.horizon)
+            atomic_store_explicit(&changes->safe, changes->through, memory_order_release);
+    }
+    return true;
+}
+
+static bool limit_is_too_low(const Changes *changes, int64_t limit, GError **error)
+{
+    return error_set(error, ERROR_FAILED,
+                     "the rows of one timestamp, %s, fill the query's LIMIT of %s, so the rest "
+                     "can't be reached; raise the LIMIT or remove it",
+                     instant_text(changes->newest).text, digits(limit).text);
+}
+
+/* The pass has come to `time`. Carried rows give way to their second reading, if there is one. */
+static bool move_on(Pass *pass, Instant time, GError **error)
+{
+    Changes *changes = pass->changes;
+    if (changes->carried && time <= changes->newest)
+        held_clear(&changes->held);
+    else if (changes->carried && changes->start == changes->newest)
+        return limit_is_too_low(changes, changes->most_rows, error);
+    else if (!release(pass, true, error))
+        return false;
+    changes->carried = false;
     return true;
 }
 
@@ -108,7 +137,7 @@ static bool take_row(void *context, Bytes row, GError **error)
                          "row %s of the result has a NULL timestamp in ts_col; give it one, or "
                          "leave such rows out",
                          digits(changes->rows).text);
-    if (time < changes->newest) {
+    if (time < pass->last) {
         changes->unordered = true;
         return error_set(
             error, ERROR_FAILED,
@@ -116,20 +145,25 @@ static bool take_row(void *context, Bytes row, GError **error)
             "before. End the query with ORDER BY the ts_col, oldest first",
             digits(changes->rows).text);
     }
-    if (time > changes->newest && !release(pass, true, error))
+    pass->first = MIN(pass->first, time);
+    bool later = time > pass->last;
+    pass->last = time;
+    if (time <= pass->after)
+        return true;
+    if (later && !move_on(pass, time, error))
         return false;
     changes->newest = time;
-    pass->oldest = MIN(pass->oldest, time);
     uint16_t fields = htobe16((uint16_t)query->kept);
     Bytes head = {(const char *)&fields, query->form == FORM_TEXT ? 0 : sizeof fields};
-    return time <= pass->after || held_add(&changes->held, head, row, error);
+    return held_add(&changes->held, head, row, error);
 }
 
-/* Whether starting after the newest time shows later rows that starting before it does not: the
- * sign of a limit that the text does not spell out. Both are asked of one snapshot. */
+/* Whether a later start shows later rows: the sign of a limit that the text does not spell out.
+ * Both are asked of one snapshot, and no row is taken from the answer. */
 static bool hides_rows(const Changes *changes, Pg *pg, const char *sql, bool *hides, GError **error)
 {
-    g_autofree char *later = sql_after(changes, pg, changes->newest, error);
+    Instant step = changes->start < changes->newest ? 0 : changes->type == TYPE_DATE ? DAY : 1;
+    g_autofree char *later = sql_after(changes, pg, changes->newest + step, error);
     if (later == NULL)
         return false;
     g_autofree char *before = select_newest(changes->plan.query, sql);
@@ -140,49 +174,51 @@ static bool hides_rows(const Changes *changes, Pg *pg, const char *sql, bool *hi
     return answer != NULL;
 }
 
-static bool limit_is_too_low(const Changes *changes, GError **error)
+static bool carry_on(Changes *changes, Instant start)
 {
-    return error_set(error, ERROR_FAILED,
-                     "the rows of one timestamp, %s, fill the query's LIMIT of %s, so the rest "
-                     "can't be reached; raise the LIMIT or remove it",
-                     instant_text(changes->newest).text, digits(changes->rows).text);
+    changes->start = start;
+    changes->carried = true;
+    changes->finished = false;
+    return true;
 }
 
-/* Decides about the rows of the pass's newest time, and whether another pass follows. `start` is
- * where this one began. */
-static bool end_pass(Pass *pass, Pg *pg, const char *sql, Instant start, GError **error)
+/* Decides about the rows of the pass's newest time, and whether another pass follows. */
+static bool end_pass(Pass *pass, Pg *pg, const char *sql, GError **error)
 {
     Changes *changes = pass->changes;
     Limit limit = changes->plan.limit;
-    Instant newest = changes->newest;
+    Instant start = changes->start, newest = pass->last;
     changes->finished = true;
     if (changes->rows == 0 || strstr(changes->plan.sql, LAST_VALUE_PLACEHOLDER) == NULL)
-        return release(pass, true, error);
+        return move_on(pass, INSTANT_MAX, error);
     if (newest > changes->clock.latest)
         return release(pass, false, error);
 
     bool full = limit.rows > 0 && changes->rows >= limit.rows;
-    bool confirms = changes->passes > 1 && newest == start + 1;
-    bool one_time = pass->oldest == newest || confirms;
-    if (full && (newest <= start || (one_time && !limit.with_ties)))
-        return limit_is_too_low(changes, error);
+    if (full && (newest <= start || (pass->first == newest && !limit.with_ties)))
+        return limit_is_too_low(changes, changes->rows, error);
+    if (newest <= pass->after)
+        return move_on(pass, INSTANT_MAX, error);
     /* A run always gets further than the last, however recent the rows that it reads again. */
     if (newest >= changes->clock.now - NEAR_NOW && newest > changes->reached_before)
         return release(pass, false, error);
-    if (limit.with_ties || newest <= start) {
+    if (limit.with_ties) {
         changes->finished = !full;
+        changes->start = newest;
         return release(pass, true, error);
     }
-    if (confirms) {
-        bool hides = false, suspect = limit.rows > 0 || changes->rows >= changes->most_rows;
-        if (suspect && !hides_rows(changes, pg, sql, &hides, error))
-            return false;
-        return hides ? limit_is_too_low(changes, error) : release(pass, true, error);
-    }
-    held_clear(&changes->held);
-    changes->through = newest - 1;
-    changes->finished = false;
-    return true;
+    if (changes->through > start)
+        return carry_on(changes, changes->through);
+
+    /* Nothing but the newest time lies after the start. */
+    bool cut = full, suspect = limit.rows > 0 || changes->rows >= changes->most_rows;
+    if (!cut && suspect && !hides_rows(changes, pg, sql, &cut, error))
+        return false;
+    if (!cut)
+        return release(pass, true, error);
+    /* A query that gives rows from its start too, as with >=, can start at the newest itself. */
+    return pass->first < newest && start < newest ? carry_on(changes, newest)
+                                                  : limit_is_too_low(changes, changes->rows, error);
 }
 
 static bool read_slice(Source *base, Slice *slice, CopyHandler handle, void *context, Stop *stop,
@@ -191,18 +227,21 @@ static bool read_slice(Source *base, Slice *slice, CopyHandler handle, void *con
     Changes *changes = (Changes *)base;
     const Select *query = changes->plan.query;
     /* What the first pass selects from before the saved time, the operator has asked for. */
-    Pass pass = {changes, changes->passes++ > 0 ? slice->after : INSTANT_MIN, handle, context,
-                 INSTANT_MAX};
+    Pass pass = {changes,
+                 changes->passes++ > 0 ? slice->after : INSTANT_MIN,
+                 handle,
+                 context,
+                 .first = INSTANT_MAX,
+                 .last = INSTANT_MIN};
     changes->most_rows = MAX(changes->most_rows, changes->rows);
     changes->rows = 0;
-    changes->newest = INSTANT_MIN;
     g_auto(Loan) loan = {0};
     if (!select_begin(query, stop, &loan, error) ||
-        (slice->query = sql_after(changes, loan.pg, slice->after, error)) == NULL ||
+        (slice->query = sql_after(changes, loan.pg, changes->start, error)) == NULL ||
         !select_copy(query, loan.pg, slice->query, take_row, &pass, error) ||
-        !end_pass(&pass, loan.pg, slice->query, slice->after, error))
+        !end_pass(&pass, loan.pg, slice->query, error))
         return false;
-    slice->through = MIN(changes->through, changes->newest_real);
+    slice->through = changes->safe;
     if (changes->finished)
         stream_remember(changes->plan.stream, "reached",
                         cJSON_CreateString(digits(changes->newest_real).text));
@@ -252,6 +291,16 @@ static void free_changes(Source *base)
     g_free(changes);
 }
 
+static bool check_clock(const Changes *changes, GError **error)
+{
+    return changes->plan.saved <= changes->clock.latest ||
+           error_set(error, ERROR_FAILED,
+                     "the database's clock has gone back: it is %s, and rows through %s count as "
+                     "read, so rows stamped between the two would be missed. Correct the clock or "
+                     "wait it out, then give those rows a new timestamp",
+                     instant_text(changes->clock.now).text, instant_text(changes->plan.saved).text);
+}
+
 static bool read_clock(Changes *changes, GError **error)
 {
     const ChangesPlan *plan = &changes->plan;
@@ -260,6 +309,7 @@ static bool read_clock(Changes *changes, GError **error)
     return select_begin(plan->query, plan->stream->run->stop, &loan, error) &&
            route_clock_read(loan.pg, plan->stream, changes->type, plan->late, &changes->clock,
                             error) &&
+           check_clock(changes, error) &&
            (changes->first_value = route_clock_spell(
                 loan.pg, changes->type, MAX(plan->saved, BEFORE_ANY_TIME), &repeat, error)) != NULL;
 }
@@ -280,7 +330,10 @@ Source *changes_open(const ChangesPlan *plan, GError **error)
         .type = query->types[query->stamp],
         .reached_before =
             reached != NULL ? g_ascii_strtoll(reached->valuestring, NULL, 10) : INSTANT_MIN,
+        .newest = INSTANT_MIN,
+        .start = plan->saved,
         .through = plan->saved,
+        .safe = plan->saved,
         .newest_real = plan->saved,
     };
     g_autoptr(Source) source = &changes->base;
@@ -297,9 +350,8 @@ const char *changes_first_value(const Source *source)
 Instant changes_safe_value(const Source *source, Instant stored)
 {
     const Changes *changes = (const Changes *)source;
-    Instant through = changes->through, real = changes->newest_real;
-    Instant read = MIN(through, real), safe = MIN(stored, changes->clock.horizon);
-    return MAX(MIN(read, safe), changes->plan.saved);
+    Instant safe = changes->safe;
+    return MAX(MIN(stored, safe), changes->plan.saved);
 }
 
 Instant changes_settled(const Source *source)

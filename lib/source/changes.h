@@ -29,7 +29,7 @@ Source *changes_open(const ChangesPlan *plan, GError **error);
 
 /* The saved timestamp as SQL gets it. Borrowed. */
 const char *changes_first_value(const Source *source);
-/* What may be saved once the rows through `stored` are safe. Any thread may call. */
+/* What may be saved once the rows through `stored`, a row's time, are safe. Any thread may call. */
 Instant changes_safe_value(const Source *source, Instant stored);
 /* After a whole read, no row up to this time is above the safe value. */
 Instant changes_settled(const Source *source);

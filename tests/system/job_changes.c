@@ -105,6 +105,65 @@ TEST_TIMES(a_limit_through_equal_timestamps_loses_and_repeats_nothing, 4)
     ck_assert_int_eq(arrived(jobs), total);
 }
 
+#define VALUE "'{{last_value_ts}}'"
+static const struct {
+    const char *type, *step, *left, *right;
+} SHAPES[] = {
+    {"timestamptz", "1 us", "modified_ts", VALUE},
+    {"timestamp(3)", "1 ms", "modified_ts", VALUE "::timestamp(3)"},
+    {"timestamp(0)", "1 s", "extract(epoch FROM modified_ts)::bigint",
+     "extract(epoch FROM " VALUE "::timestamp)::bigint"},
+    {"date", "1 day", "modified_ts", VALUE},
+};
+
+/* Each shape through > and >=, with no LIMIT, a plain one and one that the text does not show. */
+TEST_EACH(a_query_of_any_shape_gets_each_row_once, SHAPES)
+{
+    static const char *const ENDINGS[] = {"", "LIMIT 5", "LIMIT (SELECT 5)",
+                                          "FETCH FIRST 5 ROWS WITH TIES"};
+    JobRig *jobs = start(SHAPES[_i].type, NULL);
+    sql(jobs->target, "ALTER TABLE mart.items DROP CONSTRAINT ak_items_4_uniq");
+    GRand *random = seeded_random();
+    int total = 0, steps = 0;
+    for (size_t round = 0; round < 2 * G_N_ELEMENTS(ENDINGS); round++) {
+        put_job(jobs,
+                "- {do: export, file: input.sql, cols: [id, name], changedetection: ts,"
+                " ts_col: modified_ts}\n- do: import\n",
+                text("SELECT * FROM " TABLE " WHERE %s %s %s ORDER BY modified_ts %s",
+                     SHAPES[_i].left, round % 2 == 0 ? ">" : ">=", SHAPES[_i].right,
+                     ENDINGS[round / 2]));
+        for (int groups = g_rand_int_range(random, 6, 12); groups > 0; groups--) {
+            int rows = g_rand_int_range(random, 1, 5);
+            steps += g_rand_int_range(random, 1, 3);
+            add(jobs->source, rows,
+                text("timestamp '2020-03-01' + %d * interval '%s'", steps, SHAPES[_i].step));
+            total += rows;
+        }
+        job_done(jobs);
+        ck_assert_str_eq(sql(jobs->target, "SELECT count(*), count(DISTINCT id) FROM mart.items"),
+                         text("%d|%d", total, total));
+    }
+}
+
+TEST(rows_that_the_query_gave_arrive_even_if_it_then_rounds_past_them)
+{
+    JobRig *jobs = start("timestamp", NULL);
+    put_job(jobs, WITH_TIME,
+            "SELECT * FROM " TABLE " WHERE modified_ts > " VALUE "::timestamp(0) ORDER BY 3");
+    add(jobs->source, 8, LONG_AGO " + i * interval '100 ms'");
+    ck_assert_int_eq(job_done(jobs), 8);
+}
+
+TEST(a_clock_behind_the_saved_value_fails_the_run)
+{
+    JobRig *jobs = start("timestamptz", NULL);
+    job_done(jobs);
+    sql(jobs->rig->database,
+        "UPDATE warehouse_streams SET state = state || jsonb_build_object('saved', (extract(epoch"
+        " FROM now() + interval '1 hour' - timestamptz '2000-01-01Z') * 1e6)::int8::text)");
+    assert_contains(job_failed(jobs), "clock has gone back");
+}
+
 static const struct {
     const char *clause;
     int later_rows;
