@@ -72,14 +72,24 @@ static bool refused(Pg *pg, const PGresult *result, GError **error)
         return error_set(error, ERROR_UNAVAILABLE, "Postgres (%s) is unavailable: %s", pg->name,
                          message);
 
-    /* These classes speak of names, rights and resources; the others can repeat a value. */
+    /* These classes speak of names, rights and resources; the others can repeat a value, as can
+     * any hint or context. */
     const char class[] = {state[0], state[1], ' ', '\0'};
-    if (strstr("0A 25 28 3D 3F 40 42 53 55 57 ", class) != NULL)
-        return error_set(error, ERROR_FAILED, "Postgres (%s) said: %s", pg->name, message);
-    const char *detail = PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL);
-    g_autofree char *words = g_strjoin("; ", message, detail, NULL);
-    g_autofree char *quote = error_quote(words);
-    return error_set(error, ERROR_FAILED, "Postgres (%s) said: %s", pg->name, quote);
+    bool plain = strstr("0A 25 28 3D 3F 40 42 53 55 57 ", class) != NULL;
+    const char *const parts[] = {
+        plain ? NULL : message,
+        plain ? NULL : PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL),
+        PQresultErrorField(result, PG_DIAG_MESSAGE_HINT),
+        PQresultErrorField(result, PG_DIAG_CONTEXT),
+    };
+    g_autoptr(GString) words = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        if (parts[i] != NULL)
+            g_string_append_printf(words, "%s%s", words->len > 0 ? "; " : "", parts[i]);
+    }
+    g_autofree char *quote = words->len > 0 ? error_quote(words->str) : g_strdup("");
+    return error_set(error, ERROR_FAILED, "Postgres (%s) said: %s%s%s", pg->name,
+                     plain ? message : "", plain && words->len > 0 ? "; " : "", quote);
 }
 
 /* Notices can repeat row values, so they are not logged. */

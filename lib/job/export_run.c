@@ -1,6 +1,7 @@
 /* Runs do: export, as a query's source and one of three sinks. */
 #include "job/export.h"
 #include "load/pipeline.h"
+#include "sink/bigquery_table.h"
 #include "sink/upsert.h"
 
 typedef struct {
@@ -204,32 +205,67 @@ static Source *open_versions(void *context, Stream *stream, GError **error)
                : NULL;
 }
 
-static bool to_bigquery(Exporting *job, GError **error)
+static bool find_keys(Exporting *job, GError **error)
 {
-    const Action *action = job->action;
-    const Select *query = job->query;
-    for (char **key = action_list(action, "pkcols"); *key != NULL; key++) {
-        size_t index = (size_t)name_index(query->names, *key);
-        if (index >= query->kept)
+    for (char **key = action_list(job->action, "pkcols"); *key != NULL; key++) {
+        size_t index = (size_t)name_index(job->query->names, *key);
+        if (index >= job->query->kept)
             return error_set(error, ERROR_FAILED, "pkcols has %s, which the SELECT lacks", *key);
         g_array_append_val(job->keys, index);
     }
+    return true;
+}
+
+static Destination destination_of(const Exporting *job)
+{
+    const Action *action = job->action;
+    const Select *query = job->query;
+    return (Destination){
+        .name = {action_text(action, "project_id"), action_text(action, "dataset_id"),
+                 action_text(action, "table_id")},
+        .label = action->job->name,
+        .versioned = true,
+        .manage_table = action_flag(action, "manage_table"),
+        .time_column = query->stamp < query->kept ? query->names[query->stamp] : NULL,
+    };
+}
+
+static bool to_bigquery(Exporting *job, GError **error)
+{
     Delivery delivery = {
         .loader = job->progress->jobs->loader,
         .run = job->run,
-        .stream_name = action->stream_name,
-        .destination = {.name = {action_text(action, "project_id"),
-                                 action_text(action, "dataset_id"),
-                                 action_text(action, "table_id")},
-                        .label = action->job->name,
-                        .versioned = true,
-                        .manage_table = action_flag(action, "manage_table"),
-                        .time_column =
-                            query->stamp < query->kept ? query->names[query->stamp] : NULL},
+        .stream_name = job->action->stream_name,
+        .destination = destination_of(job),
         .open_source = open_versions,
         .context = job,
     };
-    return deliver(&delivery, error);
+    return find_keys(job, error) && deliver(&delivery, error);
+}
+
+static bool look_at_bigquery(Exporting *job, GError **error)
+{
+    const Loader *loader = job->progress->jobs->loader;
+    Destination destination = destination_of(job);
+    Way way = WAY_STADO;
+    if (!find_keys(job, error) || !select_open(job->query, job->first_sql, job->run->stop, error) ||
+        !delivery_way(loader, NULL, &way, error))
+        return false;
+    if (loader->google == NULL)
+        return true;
+    destination.manage_table &= way == WAY_GOOGLE;
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(cJSON) table =
+        bigquery_get_table(loader->google, &destination.name, job->run->stop, &cause);
+    if (error_is(cause, ERROR_NOT_FOUND))
+        return destination.manage_table || bigquery_table_absent(&destination, cause, error);
+    if (table == NULL) /* Stado has credentials of its own */
+        return way == WAY_STADO || error_pass(error, &cause);
+    g_autoptr(Encoder) encoder = encoder_new(&job->query->opened, DIALECT_LOAD, "");
+    g_autoptr(cJSON) missing = cJSON_CreateArray();
+    return bigquery_table_fit(table, encoder, missing, error) &&
+           (missing->child == NULL || destination.manage_table ||
+            bigquery_table_lacks(&destination, missing, error));
 }
 
 static bool to_destination(Exporting *job, GError **error)
@@ -241,9 +277,8 @@ static bool to_destination(Exporting *job, GError **error)
 
 static bool look_at_destination(Exporting *job, GError **error)
 {
-    Way way = WAY_STADO;
     if (action_is(job->action, "to", "bigquery"))
-        return delivery_way(job->progress->jobs->loader, NULL, &way, error);
+        return look_at_bigquery(job, error);
     g_autoptr(TargetTable) table = job->action->writes_dat ? NULL : find_table(job, error);
     return job->action->writes_dat || table != NULL;
 }

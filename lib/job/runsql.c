@@ -25,14 +25,26 @@ static bool check_ended(Pg *target, GError **error)
             error_set(error, ERROR_FAILED, "a BEGIN has no COMMIT, so its work was rolled back"));
 }
 
+/* The limit is kept here: a SET LOCAL would end at the script's own COMMIT, and forbid VACUUM. */
+static bool run_script(Pg *target, const char *script, Stop *stop, GError **error)
+{
+    g_autoptr(Stop) limited = stop_new(stop);
+    stop_expire_at(limited, uptime() + 6 * HOUR,
+                   "it had not ended after 6 hours; look for a lock in the target");
+    pg_set_stop(target, limited);
+    bool done = stop_check(limited, error) && pg_execute(target, script, error) &&
+                check_ended(target, error);
+    pg_set_stop(target, stop);
+    return done;
+}
+
 static bool run(const Action *action, Progress *progress, GError **error)
 {
     for (char **file = action_list(action, "file"); *file != NULL; file++) {
         g_autofree char *script =
             template_render(action_sql(action, *file)->template, progress->variables, error);
         Pg *target = script != NULL ? progress_target(progress, error) : NULL;
-        if (target == NULL || !stop_check(progress->run->stop, error) ||
-            !pg_execute(target, script, error) || !check_ended(target, error)) {
+        if (target == NULL || !run_script(target, script, progress->run->stop, error)) {
             g_prefix_error(error, "%s: ", *file);
             return false;
         }

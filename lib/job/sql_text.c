@@ -140,6 +140,27 @@ static bool make_one_query(char *text, const unsigned char *lexemes, size_t *at,
     return true;
 }
 
+static bool check_start(const char *text, size_t *at, GError **error)
+{
+    *at = strspn(text, SPACE "(");
+    return g_regex_match_simple("^(SELECT|WITH|VALUES|TABLE)\\b", text + *at,
+                                G_REGEX_CASELESS | G_REGEX_RAW, 0) ||
+           error_set(error, ERROR_INVALID, "this is no SELECT; the file must hold one SELECT");
+}
+
+static bool check_quotes(const SqlText *sql, size_t *at, GError **error)
+{
+    for (size_t i = 0; i < sql->template->count; i++) {
+        const Placeholder *each = &sql->template->at[i];
+        *at = each->offset;
+        if (g_str_equal(each->name, LAST_VALUE) && sql->lexemes[*at] == IN_CODE)
+            return error_set(error, ERROR_INVALID,
+                             "the timestamp must stand between single quotes: "
+                             "'" LAST_VALUE_PLACEHOLDER "'");
+    }
+    return true;
+}
+
 SqlText *sql_text_parse(const char *text, SqlKind kind, int *line, GError **error)
 {
     g_autofree char *code = g_strdup(text);
@@ -152,8 +173,10 @@ SqlText *sql_text_parse(const char *text, SqlKind kind, int *line, GError **erro
         at = 0;
         sound = error_set(error, ERROR_INVALID, "the file holds no SQL");
     }
-    *line = line_at(text, at);
     sql->template = template_parse(code);
+    sound = sound && (kind != SQL_QUERY || check_start(code, &at, error)) &&
+            check_quotes(sql, &at, error);
+    *line = line_at(text, at);
     return sound ? g_steal_pointer(&sql) : NULL;
 }
 

@@ -3,6 +3,7 @@
 #include "base/scratch.h"
 #include "sink/known.h"
 #include "sink/target.h"
+#include "store/digests.h"
 
 enum { PAGE_BYTES = 256 << 10, DIGESTS_PER_ENTRY = 16384 };
 
@@ -13,7 +14,7 @@ struct Dat {
     int64_t uncounted;
     /* With change detection. */
     Stream *stream;
-    DigestSet *known;
+    Tally known;
     FILE *fresh; /* of Line, in time order */
     Instant settled, floor;
 };
@@ -30,13 +31,15 @@ static bool write_bytes(FILE *file, const void *data, size_t size, GError **erro
 
 static bool write_if_new(Dat *dat, Bytes text, Instant time, int64_t *rows, GError **error)
 {
+    if (time <= dat->stream->floor)
+        return true;
     Line line = {digest_of(text, time), time};
-    bool known = time <= dat->stream->floor;
-    if (!known && dat->known != NULL && !digest_set_find(dat->known, line.digest, &known, error))
+    bool known = false;
+    if (!tally_match(&dat->known, line.digest, &known, error))
         return false;
     *rows += !known;
-    return known || (write_bytes(dat->file, text.data, text.size, error) &&
-                     (time <= dat->settled || write_bytes(dat->fresh, &line, sizeof line, error)));
+    return (known || write_bytes(dat->file, text.data, text.size, error)) &&
+           (time <= dat->settled || write_bytes(dat->fresh, &line, sizeof line, error));
 }
 
 static bool send_page(Sink *base, Page *page, GPtrArray *refusals G_GNUC_UNUSED,
@@ -74,7 +77,7 @@ void dat_free(Dat *dat)
     fclose(dat->file);
     if (dat->fresh != NULL)
         fclose(dat->fresh);
-    digest_set_free(dat->known);
+    tally_clear(&dat->known);
     stream_free(dat->stream);
     g_free(dat);
 }
@@ -93,7 +96,7 @@ Stream *dat_open_stream(Dat *dat, const char *name, GError **error)
 {
     bool opened = (dat->fresh = scratch_open(error)) != NULL &&
                   (dat->stream = stream_open(dat->run, name, error)) != NULL &&
-                  known_recall(dat->stream, dat->stream->floor, INSTANT_MAX, &dat->known, error);
+                  tally_recall(&dat->known, dat->stream, error);
     return opened ? dat->stream : NULL;
 }
 
@@ -105,7 +108,7 @@ void dat_remember_after(Dat *dat, Instant settled)
 bool dat_close(Dat *dat, Instant floor, GError **error)
 {
     dat->floor = floor;
-    g_clear_pointer(&dat->known, digest_set_free);
+    tally_clear(&dat->known);
     return (fflush(dat->file) == 0 &&
             (dat->fresh == NULL || fseek(dat->fresh, 0, SEEK_SET) == 0)) ||
            scratch_failed(error);
@@ -124,6 +127,10 @@ bool dat_settle(Dat *dat, GError **error)
             dat->run,
             "An export wrote a file that no action imported. To store its rows, give it to: direct, or add do: import after it.");
     dat_count_loaded(dat);
+    /* Only this run's lines are kept, as a row may change back to what an earlier one read. */
+    if (dat->stream != NULL && dat->stream->digests > 0 &&
+        !stream_forget_digests(dat->stream, error))
+        return false;
     g_autoptr(cJSON) none = cJSON_CreateArray();
     for (bool more = dat->stream != NULL; more;) {
         g_autoptr(GString) digests = g_string_new(NULL);

@@ -15,7 +15,7 @@ FILE *dat_file(const Dat *dat);
 
 /* With change detection, recent rows are read again at each run, in case one committed late. The
  * file leaves out those that an earlier job has had: all up to the stream's floor, and above it the
- * lines that the stream knows. The stream stays the Dat's own. */
+ * lines that the last job read. The stream stays the Dat's own. */
 Stream *dat_open_stream(Dat *dat, const char *name, GError **error);
 /* Rows after this time may come again, so they are to be known. */
 void dat_remember_after(Dat *dat, Instant settled);

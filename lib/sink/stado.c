@@ -188,6 +188,17 @@ static void note_doubt(StadoSink *sink)
              "repeat for about a minute; after that its rows may be repeated.");
 }
 
+static char *cure_for_no_table(const StadoSink *sink)
+{
+    if (!sink->destination->versioned)
+        return g_strdup(
+            ". The table must exist: echo-cli export schema gives the file that bq mk takes");
+    g_autoptr(cJSON) fields = columns_schema(encoder_columns(sink->encoder));
+    g_autofree char *schema = json_print(fields);
+    return g_strconcat(
+        ". The table must exist: bq mk makes it from a file with this schema: ", schema, NULL);
+}
+
 /* Marks the rows as the answer says. ERROR_UNAVAILABLE if those left are worth another try. */
 static bool apply_answer(StadoSink *sink, Page *page, const Request *request,
                          const HttpReply *reply, GPtrArray *refusals, GError **error)
@@ -224,10 +235,8 @@ static bool apply_answer(StadoSink *sink, Page *page, const Request *request,
     }
     g_autofree char *quote = error_quote(reply->body->str);
     bool no_table = strstr(quote, "Not found: ") != NULL || strstr(quote, "notFound") != NULL;
-    return error_set(
-        error, kind, FAILED " with HTTP %ld: %s%s", reply->status, quote,
-        no_table ? ". The table must exist: echo-cli export schema gives the file that bq mk takes"
-                 : "");
+    g_autofree char *cure = no_table ? cure_for_no_table(sink) : g_strdup("");
+    return error_set(error, kind, FAILED " with HTTP %ld: %s%s", reply->status, quote, cure);
 }
 
 static bool call(const Stado *stado, const Bytes *body, size_t parts, HttpReply *reply, Stop *stop,

@@ -158,7 +158,7 @@ static bool take_row(void *context, Bytes row, GError **error)
     return held_add(&changes->held, head, row, error);
 }
 
-/* Whether a later start shows later rows: the sign of a limit that the text does not spell out.
+/* Whether a later start shows further rows: the sign of a limit that the text does not spell out.
  * Both are asked of one snapshot, and no row is taken from the answer. */
 static bool hides_rows(const Changes *changes, Pg *pg, const char *sql, bool *hides, GError **error)
 {

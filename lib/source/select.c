@@ -118,8 +118,9 @@ static char *select_rows(const Select *query, const char *sql)
 char *select_newest(const Select *query, const char *sql)
 {
     GString *select = g_string_new(NULL);
-    g_string_printf(select, "SELECT max(c%zu)", query->stamp);
+    g_string_printf(select, "SELECT ROW(c%zu, count(*))", query->stamp);
     append_from(query, sql, select);
+    g_string_append_printf(select, " GROUP BY c%zu ORDER BY 1 DESC LIMIT 1", query->stamp);
     return g_string_free(select, false);
 }
 

@@ -41,7 +41,8 @@ MUST_CHECK bool select_open(Select *query, const char *sql, Stop *stop, GError *
 
 /* reading_begin() for it. */
 MUST_CHECK bool select_begin(const Select *query, Stop *stop, Loan *loan, GError **error);
-/* A SELECT of the greatest stamp in `sql`. The caller owns it. */
+/* A SELECT of the greatest stamp in `sql` with its number of rows, as one record. The caller owns
+ * it. */
 char *select_newest(const Select *query, const char *sql);
 /* Hands over each row of `sql`, which differs from the described text in its values at most. In
  * FORM_TEXT the stamp is its binary form as a bytea. */

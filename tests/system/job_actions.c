@@ -7,6 +7,9 @@
 #define JOBS "/api/warehouse/jobs"
 #define TO_FILE " - do: export\n   file: input.sql\n"
 #define TIMED "   changedetection: ts\n   ts_col: at\n"
+#define TO_BIGQUERY                                                              \
+    TO_FILE TIMED "   to: bigquery\n   pkcols: [id]\n   project_id: acme-data\n" \
+                  "   dataset_id: echo\n   table_id: events\n"
 #define CHANGES "SELECT * FROM things WHERE at > '{{last_value_ts}}' ORDER BY at"
 
 static JobRig *start(Via via)
@@ -119,10 +122,7 @@ TEST_EACH(bigquery_gets_each_version_once, ROUTES)
     rig_table(jobs->rig, EVENTS_TABLE,
               "[{'name':'id','type':'INT64'},{'name':'name','type':'STRING'},"
               "{'name':'at','type':'TIMESTAMP'}]");
-    put_job(jobs,
-            TO_FILE TIMED "   to: bigquery\n   pkcols: [id]\n   project_id: acme-data\n"
-                          "   dataset_id: echo\n   table_id: events\n",
-            CHANGES " LIMIT 5");
+    put_job(jobs, TO_BIGQUERY, CHANGES " LIMIT 5");
     sql(jobs->source, "INSERT INTO things SELECT i, 'old', timestamptz '2025-01-01' + i / 3 *"
                       " interval '1 s' FROM generate_series(1, 20) i");
     ck_assert_int_eq(job_done(jobs), 20);
@@ -171,6 +171,74 @@ TEST(jobs_are_listed_with_their_faults_and_read_when_used)
     job_done(jobs);
     put_job(jobs, TO_FILE "   too: direct", "TABLE things");
     assert_contains(job_failed(jobs), "shop/mart/items/job.yaml, line 3: unknown key too");
+}
+
+static const struct {
+    const char *query, *words;
+} SLIPS[] = {
+    {"TABLE things\nWHERE at > {{last_value_ts}}", "input.sql, line 2: the timestamp must stand"},
+    {"-- old\n\nDELETE FROM things RETURNING *", "input.sql, line 3: this is no SELECT"},
+    {"(select id, nme, at from things)", "Perhaps you meant to reference the column"},
+    {"SELECT 'n1', 'a', now() AS at", "column id"},
+};
+
+TEST(a_slip_in_the_query_is_named)
+{
+    JobRig *jobs = start(VIA_STADO);
+    put_job(jobs, TO_FILE TIMED, CHANGES);
+    job_done(jobs);
+    for (size_t i = 0; i < G_N_ELEMENTS(SLIPS); i++) {
+        put_job(jobs, TO_FILE TIMED " - do: import", SLIPS[i].query);
+        assert_contains(job_failed(jobs), SLIPS[i].words);
+    }
+}
+
+TEST(equal_rows_and_a_row_that_changes_back_reach_the_file)
+{
+    JobRig *jobs = start(VIA_STADO);
+    sql(jobs->source, "ALTER TABLE things ALTER at TYPE date");
+    put_job(jobs, TO_FILE TIMED " - do: import", CHANGES);
+    for (int rows = 1; rows <= 4; rows++) {
+        sql(jobs->source,
+            "INSERT INTO things SELECT 1, 'open', current_date FROM generate_series(1, %d)", rows);
+        ck_assert_int_eq(job_done(jobs), rows);
+    }
+    sql(jobs->source, "UPDATE things SET name = 'closed'");
+    ck_assert_int_eq(job_done(jobs), 10);
+    sql(jobs->source, "UPDATE things SET name = 'open'");
+    ck_assert_int_eq(job_done(jobs), 10);
+    ck_assert_int_eq(job_done(jobs), 0);
+}
+
+static const char *checked(const JobRig *jobs)
+{
+    return printed(
+        call(jobs->rig->server, 200, "POST", "/api/warehouse/check", "{'job':'" JOB "'}"));
+}
+
+TEST(a_check_looks_at_the_bigquery_table)
+{
+    JobRig *jobs = start(VIA_GOOGLE);
+    put_job(jobs, TO_BIGQUERY "   manage_table: true\n", CHANGES);
+    assert_contains(checked(jobs), "\"ok\":true");
+    put_job(jobs, TO_BIGQUERY, CHANGES);
+    assert_contains(checked(jobs), "Create the table");
+    rig_table(jobs->rig, EVENTS_TABLE,
+              "[{'name':'id','type':'INT64'},{'name':'at','type':'TIMESTAMP'}]");
+    assert_contains(checked(jobs), "lacks columns that its source has: name");
+    put_job(jobs, TO_BIGQUERY, "SELECT id, at FROM things");
+    assert_contains(checked(jobs), "\"ok\":true");
+}
+
+TEST(a_table_that_stado_misses_can_be_made_from_the_report)
+{
+    JobRig *jobs = start(VIA_STADO);
+    put_job(jobs, TO_BIGQUERY, CHANGES);
+    sql(jobs->source, "INSERT INTO things VALUES (1, 'a', now())");
+    const char *report = job_failed(jobs);
+    assert_contains(report, "this schema: [");
+    rig_table(jobs->rig, EVENTS_TABLE, strrchr(report, '['));
+    ck_assert_int_eq(job_done(jobs), 1);
 }
 
 TEST(scheduling_checks_the_job)
