@@ -141,11 +141,11 @@ static const struct {
     const char *sql;
     Limit limit;
 } LIMITS[] = {
-    {"x > '{{last_value_ts}}' ORDER BY x\nlimit 50 ;", {50, false}},
-    {"x > '{{ last_value_ts }}' FETCH FIRST (7) ROWS WITH TIES", {7, true}},
+    {"SELECT x > '{{last_value_ts}}' ORDER BY x\nlimit 50 ;", {50, false}},
+    {"SELECT x > '{{ last_value_ts }}' FETCH FIRST (7) ROWS WITH TIES", {7, true}},
     {"WITH c AS (x > '{{last_value_ts}}' LIMIT 9) SELECT (SELECT 1 LIMIT 1)", {9, false}},
-    {"x > '{{last_value_ts}}' AND y = 'LIMIT 3' -- LIMIT 4", {0, false}},
-    {"x > '{{last_value_ts}}' LIMIT 10 * 100", {0, false}},
+    {"SELECT x > '{{last_value_ts}}' AND y = 'LIMIT 3' -- LIMIT 4", {0, false}},
+    {"SELECT x > '{{last_value_ts}}' LIMIT 10 * 100", {0, false}},
 };
 
 TEST_EACH(the_limit_is_the_one_on_the_changed_rows, LIMITS)
@@ -176,7 +176,7 @@ static const struct {
 
 TEST_EACH(a_value_from_data_is_escaped_for_its_place_or_refused, VALUES)
 {
-    const SqlText *sql = parse(VALUES[_i].sql, VALUES[_i].kind);
+    const SqlText *sql = parse(text("SELECT %s", VALUES[_i].sql), VALUES[_i].kind);
     Bytes before = sql->template->at->before;
     g_autoptr(GString) out = g_string_new_len(before.data, (gssize)before.size);
     bool written = sql_text_append_value(sql, sql->template->at, VALUES[_i].value, out, NULL);
