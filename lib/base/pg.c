@@ -310,33 +310,15 @@ bool pg_copy_start(Pg *pg, const char *sql, GError **error)
     return succeeded(pg_query(pg, SQL(sql, NULL), error));
 }
 
-/* Postgres sends 8 kB at a time, and waking for each costs both sides more than the bytes do. So a
- * long COPY lets some pile up, and then reads until none are left. */
-static bool await_rows(Pg *pg, size_t received, bool *may_have_more, GError **error)
-{
-    enum { LONG_COPY = 1 << 20, PILE_UP_MICROSECONDS = 500 };
-    if (*may_have_more) {
-        *may_have_more = false;
-        return stop_check(pg->stop, error) && (PQconsumeInput(pg->connection) || lost(pg, error));
-    }
-    if (received > LONG_COPY)
-        g_usleep(PILE_UP_MICROSECONDS);
-    return exchange(pg, error);
-}
-
 bool pg_copy_out(Pg *pg, const char *sql, CopyHandler handle, void *context, GError **error)
 {
-    size_t received = 0;
-    bool going = pg_copy_start(pg, sql, error), may_have_more = false;
+    bool going = pg_copy_start(pg, sql, error);
     while (going) {
         char *message;
         int size = PQgetCopyData(pg->connection, &message, true);
         if (size < 0) /* the end, well or badly: only the result tells which */
             return succeeded(collect(pg, true, error));
-        received += (size_t)size;
-        may_have_more |= size > 0;
-        going = size > 0 ? handle(context, (Bytes){message, (size_t)size}, error)
-                         : await_rows(pg, received, &may_have_more, error);
+        going = size > 0 ? handle(context, (Bytes){message, (size_t)size}, error) : exchange(pg, error);
         PQfreemem(message);
     }
     return false;

@@ -3,6 +3,8 @@
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
 
+enum { SHORT_KEY = 32 };
+
 typedef struct {
     const Column *column;
     GString *key; /* ,"name": */
@@ -22,7 +24,7 @@ Encoder *encoder_new(const Columns *columns, Dialect dialect, const char *hash_k
     *encoder = (Encoder){.columns = columns, .members = g_new(Member, columns->count)};
     for (size_t i = 0; i < columns->count; i++) {
         const Column *column = &columns->at[i];
-        GString *key = g_string_new(",");
+        GString *key = g_string_append_c(g_string_sized_new(SHORT_KEY), ',');
         append_json_string(key, bytes_of(column->name));
         Style style = {dialect,
                        columns->check_utf8,
@@ -138,7 +140,10 @@ static const char *write_member(const Encoder *encoder, const Member *member, By
         return "the value is NULL, and the BigQuery column is REQUIRED";
     if (member->fit.omitted || (value.data == NULL && !member->fit.writes_null))
         return NULL;
-    bytes_append(out, member->key->str, member->key->len);
+    if (member->key->len <= SHORT_KEY) /* a copy of fixed size needs no call */
+        bytes_written(out, (char *)memcpy(bytes_reserve(out, SHORT_KEY), member->key->str, SHORT_KEY) + member->key->len);
+    else
+        bytes_append(out, member->key->str, member->key->len);
     if (value.data == NULL) {
         bytes_append(out, "null", 4);
         return NULL;
