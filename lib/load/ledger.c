@@ -36,11 +36,14 @@ struct Ledger {
     Instant reach;   /* where the floor may go once all that is settled is written */
     bool reached_horizon;
     Unwritten unwritten;
+    /* One sender at a time writes the taken rows of all. */
+    bool has_writer;
+    uint64_t writes_begun, writes_done;
+    int64_t next_write_at; /* by uptime(); the writer's alone */
 
     Monitor writing;
     GError *broken; /* after a failed write, a later one could move the floor over its rows */
     int64_t sealed_rows, set_aside;
-    int64_t next_write_at; /* by uptime() */
 };
 
 static void receipt_free(void *pointer)
@@ -200,6 +203,7 @@ static bool write_once(Ledger *ledger, Occasion occasion, const Batch *batch, GE
             taken = ledger->unwritten;
             ledger->unwritten = fresh;
         }
+        ledger->writes_begun++;
         advance = (Advance){taken.rows, ledger->reach, taken.mended};
     }
     if (occasion == WRITE_TAKEN || occasion == WRITE_LAST)
@@ -211,40 +215,47 @@ static bool write_once(Ledger *ledger, Occasion occasion, const Batch *batch, GE
            stream_seal(ledger->stream, batch->id, batch->location, &advance, error);
 }
 
-static bool has_unwritten(Ledger *ledger)
-{
-    HOLD(&ledger->monitor);
-    return ledger->unwritten.rows > 0;
-}
-
-static void let_others_join(Ledger *ledger)
-{
-    g_usleep((gulong)MAX(ledger->next_write_at - uptime(), 0));
-    ledger->next_write_at = uptime() + WRITE_EVERY;
-}
-
-/* Whoever gets here first writes for all who are waiting. */
 static bool write_down(Ledger *ledger, Occasion occasion, const Batch *batch, GError **error)
 {
     HOLD(&ledger->writing);
-    if (occasion == WRITE_TAKEN && ledger->broken == NULL) {
-        if (!has_unwritten(ledger))
-            return true;
-        let_others_join(ledger);
-    }
     if (ledger->broken == NULL && write_once(ledger, occasion, batch, &ledger->broken))
         return true;
-    if (occasion == WRITE_TAKEN)
-        ledger->stream->run->unsure = true;
     g_propagate_error(error, g_error_copy(ledger->broken));
     return false;
+}
+
+/* Waits until another thread has written what is collected by now, or it is this one's turn to. */
+static bool must_write(Ledger *ledger)
+{
+    HOLD(&ledger->monitor);
+    uint64_t wanted = ledger->writes_begun + 1;
+    while (ledger->has_writer && ledger->writes_done < wanted)
+        monitor_wait(&ledger->monitor);
+    bool mine = ledger->writes_done < wanted;
+    ledger->has_writer |= mine;
+    return mine;
+}
+
+static bool write_for_all(Ledger *ledger, GError **error)
+{
+    g_usleep((gulong)MAX(ledger->next_write_at - uptime(), 0));
+    ledger->next_write_at = uptime() + WRITE_EVERY;
+    bool written = write_down(ledger, WRITE_TAKEN, NULL, error);
+    if (!written)
+        ledger->stream->run->unsure = true;
+    HOLD(&ledger->monitor);
+    ledger->writes_done = written ? ledger->writes_begun : ledger->writes_done;
+    ledger->has_writer = false;
+    monitor_wake_all(&ledger->monitor);
+    return written;
 }
 
 bool ledger_record(Ledger *ledger, Page *page, bool finished, GError **error)
 {
     Fate fate = collect(ledger, page, finished);
-    return fate == FATE_WAITING ||
-           write_down(ledger, fate == FATE_STAGED ? WRITE_OVERFLOW : WRITE_TAKEN, NULL, error);
+    if (fate == FATE_TAKEN)
+        return !must_write(ledger) || write_for_all(ledger, error);
+    return fate == FATE_WAITING || write_down(ledger, WRITE_OVERFLOW, NULL, error);
 }
 
 bool ledger_seal(Ledger *ledger, const Batch *batch, GError **error)
