@@ -579,7 +579,7 @@ components:
         table_id: {type: string, maxLength: 1024, description: "Letters of any script, digits, `_`, `-` and spaces"}
         job: {type: string, description: "A job's name, route.schema.table"}
         created_by: {type: string, maxLength: 200, description: Who is acting}
-        via: {type: string, enum: [stado, google], description: Default Stado if the server has it}
+        via: {type: string, enum: [stado, google], description: Default Stado if the server has it and the table is not managed}
         manage_table: {type: boolean, default: false, description: Create the table and add new columns to it}
         start_from: {$ref: "#/components/schemas/GivenTime", description: Earlier rows are skipped}
     Change:

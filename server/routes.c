@@ -137,6 +137,7 @@ void routes_serve(Call *call, cJSON *query, Bytes body)
     call->fields = fields;
     if (fields != NULL && route->handle(call, &error))
         return;
+    g_assert(error != NULL);
     routes_refuse(call, status_of(error), "%s", error->message);
     if (call->status == 502)
         log_line("%s %s failed: %s", route->method, route->path, error->message);

@@ -4,7 +4,7 @@
 
 enum { QUOTE_START = '\002', QUOTE_END = '\003', QUOTE_LIMIT = 2000 };
 
-static GQuark domain(void)
+GQuark error_domain(void)
 {
     return g_quark_from_static_string("echo-warehouse");
 }
@@ -13,20 +13,9 @@ bool error_set(GError **error, ErrorKind kind, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_propagate_error(error, g_error_new_valist(domain(), (int)kind, format, arguments));
+    g_propagate_error(error, g_error_new_valist(error_domain(), (int)kind, format, arguments));
     va_end(arguments);
     return false;
-}
-
-bool error_pass(GError **error, GError **cause)
-{
-    g_propagate_error(error, g_steal_pointer(cause));
-    return false;
-}
-
-bool error_is(const GError *error, ErrorKind kind)
-{
-    return g_error_matches(error, domain(), (int)kind);
 }
 
 char *error_quote(const char *text)

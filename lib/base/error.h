@@ -18,10 +18,21 @@ typedef enum {
 
 /* Always returns false, for `return error_set(…)`. */
 bool error_set(GError **error, ErrorKind kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
-/* Moves `*cause` into `error`. Always returns false. */
-bool error_pass(GError **error, GError **cause);
-/* Accepts NULL. */
-bool error_is(const GError *error, ErrorKind kind);
+GQuark error_domain(void);
+
+/* These two are inline so that the static analyser sees what they return. */
+
+/* Moves `*cause` into `error`. */
+static inline bool error_pass(GError **error, GError **cause)
+{
+    g_propagate_error(error, g_steal_pointer(cause));
+    return false;
+}
+
+static inline bool error_is(const GError *error, ErrorKind kind)
+{
+    return error != NULL && error->domain == error_domain() && error->code == (int)kind;
+}
 
 /* Another system's words can hold row values, so a message marks them as a quotation: reports
  * show it, while logs, alerts and the audit trail leave it out. The caller owns each result. */

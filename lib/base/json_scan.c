@@ -105,8 +105,9 @@ static gunichar scan_code_unit(Scanner *scanner)
 static void scan_escape(Scanner *scanner, GString *out)
 {
     static const char LETTERS[] = "\"\\/bfnrt", MEANINGS[] = "\"\\/\b\f\n\r\t";
-    const char *letter =
-        scanner->end - scanner->at >= 2 ? memchr(LETTERS, scanner->at[1], strlen(LETTERS)) : NULL;
+    const char *letter = scanner->end - scanner->at >= 2
+                             ? memchr(LETTERS, scanner->at[1], sizeof LETTERS - 1)
+                             : NULL;
     if (letter != NULL) {
         g_string_append_c(out, MEANINGS[letter - LETTERS]);
         scanner->at += 2;

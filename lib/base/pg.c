@@ -318,7 +318,8 @@ bool pg_copy_out(Pg *pg, const char *sql, CopyHandler handle, void *context, GEr
         int size = PQgetCopyData(pg->connection, &message, true);
         if (size < 0) /* the end, well or badly: only the result tells which */
             return succeeded(collect(pg, true, error));
-        going = size > 0 ? handle(context, (Bytes){message, (size_t)size}, error) : exchange(pg, error);
+        going =
+            size > 0 ? handle(context, (Bytes){message, (size_t)size}, error) : exchange(pg, error);
         PQfreemem(message);
     }
     return false;

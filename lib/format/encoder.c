@@ -141,7 +141,9 @@ static const char *write_member(const Encoder *encoder, const Member *member, By
     if (member->fit.omitted || (value.data == NULL && !member->fit.writes_null))
         return NULL;
     if (member->key->len <= SHORT_KEY) /* a copy of fixed size needs no call */
-        bytes_written(out, (char *)memcpy(bytes_reserve(out, SHORT_KEY), member->key->str, SHORT_KEY) + member->key->len);
+        bytes_written(out,
+                      (char *)memcpy(bytes_reserve(out, SHORT_KEY), member->key->str, SHORT_KEY) +
+                          member->key->len);
     else
         bytes_append(out, member->key->str, member->key->len);
     if (value.data == NULL) {

@@ -106,7 +106,7 @@ const char *write_numeric(GString *out, Bytes value, const Style *style)
     }
     Numeric number = {value.data + 8, (uint16_t)read_int16(value.data), read_int16(value.data + 2),
                       (uint16_t)read_int16(value.data + 6)};
-    char *at = bytes_reserve(out, (size_t)(4 * MAX(number.weight, 0) + number.scale + 16));
+    char *at = bytes_reserve(out, 4 * (size_t)MAX(number.weight, 0) + (size_t)number.scale + 16);
     if (for_bigquery)
         *at++ = '"';
     if (sign == NEGATIVE)

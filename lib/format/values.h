@@ -42,8 +42,10 @@ char *put_hex(char *out, const void *data, size_t size);
 /* Writes the last `width` decimal digits of `number`, and returns their end. */
 static inline char *put_digits(char *out, uint32_t number, int width)
 {
-#define TEN(tens) tens "0" tens "1" tens "2" tens "3" tens "4" tens "5" tens "6" tens "7" tens "8" tens "9"
-    static const char PAIRS[] = TEN("0") TEN("1") TEN("2") TEN("3") TEN("4") TEN("5") TEN("6") TEN("7") TEN("8") TEN("9");
+#define TEN(tens) \
+    tens "0" tens "1" tens "2" tens "3" tens "4" tens "5" tens "6" tens "7" tens "8" tens "9"
+    static const char PAIRS[] =
+        TEN("0") TEN("1") TEN("2") TEN("3") TEN("4") TEN("5") TEN("6") TEN("7") TEN("8") TEN("9");
     int left = width;
 #pragma GCC unroll 3
     for (; left >= 2; left -= 2, number /= 100)

@@ -73,6 +73,15 @@ static bool name_stream(Action *action)
     return true;
 }
 
+static bool check_limit(const Action *action)
+{
+    const SqlText *sql = action_sql(action, action_text(action, "file"));
+    return sql_text_limit(sql).rows == 0 || strstr(sql->template->text, LAST_VALUE) != NULL ||
+           action_fault(action, "file",
+                        "the query has a LIMIT but no " LAST_VALUE_PLACEHOLDER
+                        ", so it could never get past its first rows");
+}
+
 static bool check(Action *action)
 {
     bool direct = action_is(action, "to", "direct");
@@ -90,7 +99,8 @@ static bool check(Action *action)
            (!direct || (action_require(action, "cols", "the target's columns, in SELECT's order") &&
                         action_require(action, "pkcols", "the columns of the target's key"))) &&
            check_keys(action) && check_bigquery(action) && (!timed || name_stream(action)) &&
-           action_read_sql(action, "file", action_text(action, "file"), SQL_QUERY, names);
+           action_read_sql(action, "file", action_text(action, "file"), SQL_QUERY, names) &&
+           (!timed || check_limit(action));
 }
 
 static const Key KEYS[] = {

@@ -127,12 +127,26 @@ static bool save_batch(void *context, Instant newest G_GNUC_UNUSED, GError **err
     return save(job, changes_safe_value(job->source, upsert_whole_through(job->upsert)), error);
 }
 
-static bool upsert_changes(Exporting *job, Sink *sink, GError **error)
+/* A table that was made anew has none of the rows, and reading them again repeats nothing. */
+static void notice_new_table(Exporting *job, const TargetTable *table)
+{
+    g_autoptr(cJSON) before = stream_recall(job->stream, "target");
+    if (before != NULL && !g_str_equal(before->valuestring, table->oid)) {
+        run_warn(job->run, "The target's %s was made anew, so this run read every row again.",
+                 table->name);
+        stream_remember(job->stream, "saved", cJSON_CreateNull());
+        stream_remember(job->stream, "reached", cJSON_CreateNull());
+    }
+    stream_remember(job->stream, "target", cJSON_CreateString(table->oid));
+}
+
+static bool upsert_changes(Exporting *job, const TargetTable *table, Sink *sink, GError **error)
 {
     job->stream = stream_open(job->run, job->action->stream_name, error);
     if (job->stream == NULL)
         return false;
     job->upsert = sink;
+    notice_new_table(job, table);
     Instant saved = recall_saved(job->stream);
     job->source = open_changes(job, job->stream, saved, error);
     if (job->source == NULL)
@@ -166,7 +180,7 @@ static bool to_table(Exporting *job, GError **error)
         return false;
     g_autoptr(Sink) sink = upsert_sink_new(table, job->query->form == FORM_BINARY);
     if (timed(job))
-        return upsert_changes(job, sink, error);
+        return upsert_changes(job, table, sink, error);
     job->source = select_source_new(job->query, job->only_sql);
     return pipeline_run(&(Load){job->run, .source = job->source, .sink = sink}, error);
 }
@@ -249,7 +263,7 @@ static bool look_at_bigquery(Exporting *job, GError **error)
     Destination destination = destination_of(job);
     Way way = WAY_STADO;
     if (!find_keys(job, error) || !select_open(job->query, job->first_sql, job->run->stop, error) ||
-        !delivery_way(loader, NULL, &way, error))
+        !delivery_way(loader, NULL, destination.manage_table, &way, error))
         return false;
     if (loader->google == NULL)
         return true;

@@ -46,6 +46,12 @@ static bool run(const Action *action, Progress *progress, GError **error)
     if (!pipeline_run(&(Load){&uncounted, .source = source, .sink = sink}, error) ||
         !append_commit(sink, progress->run->stop, error))
         return false;
+    if (action_flag(action, "replace") && find_export(action)->stream_name != NULL &&
+        action == action->job->actions->pdata[action->job->actions->len - 1])
+        run_warn(progress->run,
+                 "replace: true after change detection leaves only this run's rows in %s. To keep "
+                 "the earlier ones, use to: direct, or merge from a staging table with runsql.",
+                 table->name);
     dat_count_loaded(dat);
     return true;
 }

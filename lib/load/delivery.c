@@ -8,7 +8,8 @@
 /* A table takes 1,500 load jobs a day, failed ones included. */
 enum { MOST_FRUITLESS_PASSES = 4, MOST_PASSES = 50 };
 
-bool delivery_way(const Loader *loader, const char *via, Way *way, GError **error)
+bool delivery_way(const Loader *loader, const char *via, bool manage_table, Way *way,
+                  GError **error)
 {
     static const char SET_STADO[] =
         "set STADO_INTEGRATION_API_URL and ECHO_STADO_INTEGRATION_TOKEN";
@@ -17,8 +18,8 @@ bool delivery_way(const Loader *loader, const char *via, Way *way, GError **erro
             error, ERROR_FAILED,
             "there is no way to BigQuery: %s to go through Stado, or " GOOGLE_NOT_CONFIGURED,
             SET_STADO);
-    *way =
-        (via != NULL ? g_str_equal(via, "stado") : loader->stado != NULL) ? WAY_STADO : WAY_GOOGLE;
+    bool stado_serves = loader->stado != NULL && !(manage_table && loader->google != NULL);
+    *way = (via != NULL ? g_str_equal(via, "stado") : stado_serves) ? WAY_STADO : WAY_GOOGLE;
     if (*way == WAY_STADO && loader->stado == NULL)
         return error_set(error, ERROR_FAILED, "the export goes through Stado: %s", SET_STADO);
     if (*way == WAY_GOOGLE && loader->google == NULL)
@@ -47,7 +48,7 @@ static Sink *open_sink(const Delivery *delivery, Way way, Stream *stream, Encode
     if (delivery->destination.manage_table)
         run_warn(delivery->run,
                  "manage_table does nothing through Stado, which can only insert rows. "
-                 "Keep the table up by hand, or create the export with via google.");
+                 "Keep the table up by hand.");
     return stado_sink_new(loader->stado, delivery->run, &delivery->destination, encoder);
 }
 
@@ -64,7 +65,8 @@ static bool pass_over(const Delivery *delivery, GError **error)
     Run *run = delivery->run;
     Way way = WAY_STADO;
     g_autoptr(Stream) stream = delivery_open_stream(delivery, error);
-    if (stream == NULL || !delivery_way(delivery->loader, stream->via, &way, error))
+    if (stream == NULL || !delivery_way(delivery->loader, stream->via,
+                                        delivery->destination.manage_table, &way, error))
         return false;
     g_autoptr(Source) source = delivery->open_source(delivery->context, stream, error);
     if (source == NULL)

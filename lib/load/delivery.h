@@ -26,8 +26,10 @@ typedef struct {
 
 typedef enum { WAY_STADO, WAY_GOOGLE } Way;
 
-/* The route of an export whose `via` may be NULL. Fails naming what to set if that is closed. */
-MUST_CHECK bool delivery_way(const Loader *loader, const char *via, Way *way, GError **error);
+/* The route of an export whose `via` may be NULL: then Stado if there is one, unless the table is
+ * to be managed and Google is there too. Fails naming what to set if that is closed. */
+MUST_CHECK bool delivery_way(const Loader *loader, const char *via, bool manage_table, Way *way,
+                             GError **error);
 /* Opens the stream, after settling whatever an earlier try left pending. */
 Stream *delivery_open_stream(const Delivery *delivery, GError **error);
 MUST_CHECK bool deliver(const Delivery *delivery, GError **error);

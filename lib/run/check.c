@@ -109,7 +109,7 @@ static bool check_credentials(Checker *checker, GError **error)
     const Loader *loader = checker->loader;
     const char *project = checker->export->project_id;
     Way way = WAY_STADO;
-    if (!delivery_way(loader, checker->export->via, &way, error) ||
+    if (!delivery_way(loader, checker->export->via, checker->export->manage_table, &way, error) ||
         !(way == WAY_STADO ? stado_probe(loader->stado, checker->stop, error)
                            : query_probe(loader->google, project, checker->stop, error)))
         return false;
@@ -141,7 +141,8 @@ static bool check_table(Checker *checker, GError **error)
 {
     Google *google = checker->loader->google;
     Way way = WAY_STADO;
-    if (google == NULL || !delivery_way(checker->loader, checker->export->via, &way, NULL)) {
+    if (google == NULL || !delivery_way(checker->loader, checker->export->via,
+                                        checker->export->manage_table, &way, NULL)) {
         find(checker, "table", "skipped",
              "the table and its columns can be seen only with Google credentials");
         return true;

@@ -54,7 +54,8 @@ Bytes page_id(const Page *page, size_t index)
 
 size_t page_weight(const Page *page)
 {
-    return page->body->len + page->ids->len + page->count * sizeof(PageRow);
+    enum { DIGEST_COPIES = 32 }; /* what recording a row takes */
+    return page->body->len + page->ids->len + page->count * (sizeof(PageRow) + DIGEST_COPIES);
 }
 
 void page_mark(Page *page, size_t index, Fate fate)

@@ -7,7 +7,7 @@ static const cJSON *find_insert_errors(const cJSON *value)
     for (const cJSON *child = cJSON_IsObject(value) ? value->child : NULL;
          found == NULL && child != NULL; child = child->next)
         found = find_insert_errors(child);
-    return cJSON_IsArray(found) && found->child == NULL ? NULL : found;
+    return cJSON_IsArray(found) && cJSON_GetArraySize(found) == 0 ? NULL : found;
 }
 
 static bool has_reason(const cJSON *error, const char *const *reasons)

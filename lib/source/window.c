@@ -3,7 +3,7 @@
 #include "source/horizon.h"
 #include "source/survey.h"
 
-enum { FIRST_SLICE_ROWS = 4096, FEWEST_ROWS = 64, MOST_ROWS = 100000, SLICE_BYTES = 16 << 20 };
+enum { FIRST_SLICE_ROWS = 4096, FEWEST_ROWS = 64, MOST_ROWS = 100000, SLICE_BYTES = 32 << 20 };
 
 typedef struct {
     Table table;

@@ -31,7 +31,7 @@ const FIELDS = {
   created_by: { label: "Your name", attributes: { autocomplete: "name" } },
   via: {
     label: "Route",
-    hint: "Automatic is Stado where the server has it, else Google.",
+    hint: "Automatic is Stado where the server has it, else or for a managed table Google.",
     options: Object.entries({ "": "Automatic", ...ROUTES }).map(([value, text]) =>
       h("option", { value }, text),
     ),

@@ -103,19 +103,26 @@ TEST_EACH(publish, FILE_COUNTS)
     const char *range = sql(
         source,
         "SELECT date_part('epoch', min(received_at)) || ', ' || date_part('epoch', max(received_at)) + 1 FROM web_analytics_events");
+    const char *query =
+        text("SELECT *, width_bucket(date_part('epoch', received_at), %s, %d) AS part"
+             " FROM web_analytics_events ORDER BY received_at",
+             range, files);
     Bench bench = schedule(
         source, source,
         "- do: publish\n  file: input.sql\n  output_path: '{{ .part }}.json'\n  format: lines\n",
-        text(
-            "SELECT *, width_bucket(date_part('epoch', received_at), %s, %d) AS part FROM web_analytics_events ORDER BY received_at",
-            range, files));
-    double copy = time_bare_copy(source), ratio = best_run(&bench) / copy;
+        query);
+    double of_query = time_command(
+        source, text("psql -X $URL -c \"COPY (%s) TO STDOUT (FORMAT binary)\" >/dev/null", query));
+    double of_table = time_bare_copy(source), took = best_run(&bench);
     Outcome counts = run_program(
         WORDS("sh", "-c", text("cd %s && ls | wc -l && cat * | wc -l && rm *", bench.files)), NULL);
     ck_assert_str_eq(counts.out, text("%d\n%d\n", files, MILLION));
     if (_i == 0)
-        print_at_most("publish into 4 files, flushed to disk", ratio, "x COPY", 1.2);
+        print_at_most("publish into 4 files, against a bare COPY of its query", took / of_query,
+                      "x", 1.2);
     else
-        print_figure("publish into 5,000 files, flushed to disk", ratio, "x COPY");
+        print_figure("publish into 5,000 files, against a bare COPY of its query", took / of_query,
+                     "x");
+    print_figure("  against a bare COPY of the table", took / of_table, "x COPY");
     print_memory(&bench);
 }

@@ -261,3 +261,12 @@ TEST(an_export_that_is_made_again_is_told_of_the_rows_there)
                     "holds 20 rows");
     assert_warns(run_loading(rig->server, id, 20), "holds 20 rows");
 }
+
+TEST(a_managed_table_goes_to_google_even_beside_stado)
+{
+    Rig *rig = rig_start(VIA_BOTH, NULL);
+    add_events(rig->database, 3, "now()");
+    const char *id = create_export(rig->server, "'manage_table':true");
+    assert_no_warning(run_loading(rig->server, id, 3));
+    ck_assert_str_eq(json_text(listed_export(rig->server, id), "via"), "google");
+}

@@ -342,3 +342,23 @@ TEST(a_standby_holds_the_saved_value_back_for_its_primary)
     job_done(jobs);
     ck_assert_int_eq(arrived(jobs), 3);
 }
+
+TEST(a_target_that_is_made_anew_is_filled_again)
+{
+    static const char CREATE[] =
+        "CREATE TABLE mart.items (id int CONSTRAINT ak_items_4_uniq UNIQUE)";
+    JobRig *jobs = job_rig_start(VIA_STADO, NULL);
+    sql(jobs->source,
+        "CREATE TABLE t AS SELECT i AS id, now() - i * interval '1 day' AS ts FROM generate_series(1, 5) i");
+    sql(jobs->target, CREATE);
+    put_job(
+        jobs,
+        "- {do: export, file: input.sql, cols: id, pkcols: id, changedetection: ts, ts_col: ts, to: direct}",
+        "SELECT id, ts FROM t WHERE ts > '{{last_value_ts}}' ORDER BY ts");
+    ck_assert_int_eq(job_done(jobs), 5);
+    ck_assert_int_eq(job_done(jobs), 0);
+    sql(jobs->target, "DROP TABLE mart.items; %s", CREATE);
+    ck_assert_int_eq(job_done(jobs), 5);
+    put_job_file(jobs, JOB, "input.sql", "SELECT id, ts FROM t ORDER BY ts LIMIT 3");
+    assert_contains(job_failed(jobs), "a LIMIT but no {{last_value_ts}}");
+}
