@@ -121,7 +121,7 @@ static Instant recall_saved(Stream *stream)
     return saved != NULL ? g_ascii_strtoll(saved->valuestring, NULL, 10) : INSTANT_MIN;
 }
 
-static bool save_batch(void *context, Instant newest G_GNUC_UNUSED, GError **error)
+static bool save_batch(void *context, GError **error)
 {
     Exporting *job = context;
     return save(job, changes_safe_value(job->source, upsert_whole_through(job->upsert)), error);

@@ -104,8 +104,10 @@ bool deliver(const Delivery *delivery, GError **error)
         if (error_is(cause, ERROR_AGAIN) && passes == MOST_PASSES)
             g_prefix_error(
                 &cause,
-                "%d load jobs have failed in this run, as BigQuery names only the first bad row of each. "
-                "Those rows are set aside, and the next run goes on; see echo-cli export rejected. The last: ",
+                "%d load jobs have failed in this run, as BigQuery names only the first bad row of "
+                "each. "
+                "Those rows are set aside, and the next run goes on; see echo-cli export rejected. "
+                "The last: ",
                 passes);
         if (!error_is(cause, ERROR_AGAIN) || fruitless == MOST_FRUITLESS_PASSES ||
             passes == MOST_PASSES || (fruitless > 0 && !retry_pause(&retry, SECOND, run->stop)))

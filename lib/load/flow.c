@@ -15,8 +15,7 @@ void flow_init(Flow *flow, const Load *load)
                    .monitor = MONITOR_INIT,
                    .budget = sink->page_bytes * MAX(sink->lanes + 1, 8),
                    .width = MIN(sink->lanes, FIRST_WIDTH),
-                   .senders = g_array_new(false, false, sizeof(pthread_t)),
-                   .newest = INSTANT_MIN};
+                   .senders = g_array_new(false, false, sizeof(pthread_t))};
 }
 
 void flow_clear(Flow *flow)

@@ -19,7 +19,6 @@ typedef struct {
 
     /* Touched only by a sink's one sender, and after it. */
     int64_t staged;
-    Instant newest;
 } Flow;
 
 /* flow.c: pages between the two sides. */

@@ -9,8 +9,8 @@ typedef struct {
     Source *source;
     Sink *sink;
     Ledger *ledger; /* optional: without one, every row goes and a bad row fails the load */
-    /* Optional. Called after each commit, with the greatest time of a row stored so far. */
-    bool (*committed)(void *context, Instant newest, GError **error);
+    /* Optional. Called after each commit. */
+    bool (*committed)(void *context, GError **error);
     void *context;
 } Load;
 

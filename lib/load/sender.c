@@ -38,10 +38,8 @@ static bool record(Flow *flow, Page *page, bool finished, GError **error)
         if (row->fate != FATE_TAKEN && row->fate != FATE_STAGED)
             continue;
         taken += row->fate == FATE_TAKEN;
-        if (row->fate == FATE_STAGED) {
+        if (row->fate == FATE_STAGED)
             flow->staged++;
-            flow->newest = MAX(flow->newest, row->time);
-        }
         if (load->ledger == NULL)
             row->fate = FATE_RECORDED;
     }
@@ -77,7 +75,7 @@ bool sender_commit(Flow *flow, GError **error)
         return false;
     flow->staged = 0;
     sink->batch.full = false;
-    return load->committed == NULL || load->committed(load->context, flow->newest, error);
+    return load->committed == NULL || load->committed(load->context, error);
 }
 
 bool sender_deliver(Flow *flow, Page *page, GError **error)

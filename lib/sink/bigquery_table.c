@@ -138,8 +138,10 @@ char *bigquery_table_crowded(const Stream *stream, const cJSON *table)
     if (rows == 0 || (stream != NULL && (stream->delivered || stream->run->kind != RUN_LOAD)))
         return NULL;
     return g_strdup_printf(
-        "The BigQuery table holds %s rows that this export did not load, and its first run does not look at them. "
-        "If an earlier export loaded them, they are repeated unless start_from lies after them; echo-cli export verify finds repeats.",
+        "The BigQuery table holds %s rows that this export did not load, and its first run does "
+        "not look at them. "
+        "If an earlier export loaded them, they are repeated unless start_from lies after them; "
+        "echo-cli export verify finds repeats.",
         digits(rows).text);
 }
 

@@ -123,9 +123,9 @@ void dat_count_loaded(Dat *dat)
 bool dat_settle(Dat *dat, GError **error)
 {
     if (dat->uncounted > 0)
-        run_warn(
-            dat->run,
-            "An export wrote a file that no action imported. To store its rows, give it to: direct, or add do: import after it.");
+        run_warn(dat->run,
+                 "An export wrote a file that no action imported. To store its rows, give it to: "
+                 "direct, or add do: import after it.");
     dat_count_loaded(dat);
     /* Only this run's lines are kept, as a row may change back to what an earlier one read. */
     if (dat->stream != NULL && dat->stream->digests > 0 &&

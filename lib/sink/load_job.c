@@ -239,7 +239,8 @@ bool load_job_settle(Google *google, Stream *stream, const TableName *table, GEr
     if (!loaded && run->started_at - pending->sealed_at > JOBS_ARE_REMEMBERED)
         run_warn(
             run,
-            "BigQuery may have forgotten load job %s, which was left open over five months ago. Its rows go again; "
+            "BigQuery may have forgotten load job %s, which was left open over five months ago. "
+            "Its rows go again; "
             "echo-cli export verify shows whether they are repeated.",
             pending->id);
     if (!loaded)

@@ -1,6 +1,6 @@
 #include "store/alerts.h"
 
-#include "store/exports.h"
+#include "store/fragments.h"
 #include "store/store.h"
 
 /* An export that was just resumed is overdue through no fault of the cron's. */
@@ -17,7 +17,8 @@ static const char NOTE[] =
     "  alerted_rejects_through = greatest(rejects, e.alerted_rejects_through) FROM seen"
     "  WHERE e.id = seen.id AND (state <> seen.alerted OR rejects > seen.alerted_rejects_through)"
     "   AND (e.alerted, e.alerted_rejects_through) = (seen.alerted, seen.alerted_rejects_through)"
-    "  RETURNING e.*, CASE WHEN state <> seen.alerted THEN replace(state, 'ok', 'recovered') END AS change,"
+    "  RETURNING e.*,"
+    "   CASE WHEN state <> seen.alerted THEN replace(state, 'ok', 'recovered') END AS change,"
     "   CASE WHEN rejects > seen.alerted_rejects_through THEN 'rejected' END AS loss)"
     "INSERT INTO warehouse_alerts (export_id, event, export)"
     " SELECT e.id, event, " EXPORT_JSON "::jsonb || jsonb_build_object('latest_run',"

@@ -1,4 +1,5 @@
 #include "store/digests.h"
+#include "store/fence.h"
 
 bool stream_forget_digests(Stream *stream, GError **error)
 {

@@ -1,5 +1,6 @@
 #include "store/exports.h"
 
+#include "store/fragments.h"
 #include "store/store.h"
 
 #define DEFINED                                                                                  \
@@ -91,8 +92,7 @@ cJSON *exports_create(Pool *pool, const cJSON *fields, const cJSON *state, GErro
              id, definition, first_state),
         *SQL("SELECT " EXPORT_JSON " FROM warehouse_exports e" WITH_NEWEST_RUN
              ", jsonb_populate_record(NULL::warehouse_exports, $1) d"
-             " WHERE e.job = d.job OR (e.source, e.project_id, "
-             "e.dataset_id, e.table_id)"
+             " WHERE e.job = d.job OR (e.source, e.project_id, e.dataset_id, e.table_id)"
              "  = (d.source, d.project_id, d.dataset_id, d.table_id)",
              definition),
     };

@@ -30,36 +30,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Export, export_free)
  * start_from. */
 Instant export_reads_after(const Export *export, Instant floor);
 
-/* How long after it is due an export counts as overdue: an hourly cron's period, and half more. */
-#define OVERDUE_AFTER "interval '90 minutes'"
-
-/* clang-format off */
-/* For export_from_json(): the warehouse_exports row `e`, as json. */
-#define EXPORT_FIELDS                                                                              \
-    "(to_jsonb(e) || jsonb_build_object('start_from', " API_TIME("e.start_from") ","               \
-    " 'exported_through', " API_TIME("e.exported_through") "))::text"
-
-/* The status of the export `e`. It needs WITH_NEWEST_RUN. */
-#define EXPORT_STATUS                                                                              \
-    "CASE WHEN r.outcome = 'running' THEN 'running' WHEN e.paused THEN 'paused'"                   \
-    " WHEN e.failing THEN 'failing'"                                                               \
-    " WHEN greatest(" NEXT_DUE_AT ", e.rescheduled_at) + " OVERDUE_AFTER " < now() THEN 'overdue'" \
-    " WHEN e.exported_through IS NULL THEN 'new' ELSE 'ok' END"
-
-/* The export `e` in the API's form, as json. It needs WITH_NEWEST_RUN. */
-#define EXPORT_JSON                                                                                \
-    "json_build_object('id', e.id, 'source', e.source, 'job', e.job, 'project_id', e.project_id,"  \
-    " 'dataset_id', e.dataset_id, 'table_id', e.table_id, 'via', e.via,"                           \
-    " 'manage_table', e.manage_table, 'every_hours', e.every_hours, 'paused', e.paused,"           \
-    " 'start_from', " API_TIME("e.start_from") ", 'columns', e.columns, 'exclude', e.exclude,"     \
-    " 'hash', e.hash, 'max_bad_rows', e.max_bad_rows,"                                             \
-    " 'exported_through', " API_TIME("e.exported_through") ", 'created_by', e.created_by,"         \
-    " 'created_at', " API_TIME("e.created_at") ", 'status', " EXPORT_STATUS ","                    \
-    " 'next_due_at', CASE WHEN NOT e.paused THEN " API_TIME(NEXT_DUE_AT) " END,"                   \
-    " 'rejected_rows', (SELECT count(*) FROM warehouse_rejected WHERE export_id = e.id),"          \
-    " 'latest_run', CASE WHEN r.id IS NOT NULL THEN " REPORT_JSON " END)"
-/* clang-format on */
-
 Export *exports_get(Pool *pool, const char *id, GError **error);
 /* The text of an array, oldest first. */
 char *exports_list(Pool *pool, GError **error);

@@ -1,5 +1,7 @@
 #include "store/leases.h"
 
+#include "store/fence.h"
+#include "store/fragments.h"
 #include "store/store.h"
 
 static char *progress_by_id(const GPtrArray *runs)

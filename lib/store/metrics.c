@@ -1,6 +1,6 @@
 #include "store/metrics.h"
 
-#include "store/exports.h"
+#include "store/fragments.h"
 #include "store/store.h"
 
 cJSON *metrics_of_exports(Pool *pool, GError **error)

@@ -1,6 +1,7 @@
 #include "store/reports.h"
 
 #include "base/log.h"
+#include "store/fragments.h"
 #include "store/store.h"
 
 char *reports_list(Pool *pool, const char *export_id, int64_t limit, const char *before,
@@ -17,8 +18,8 @@ char *reports_list(Pool *pool, const char *export_id, int64_t limit, const char 
                         "   AND ($3::uuid IS NULL OR (started_at, id) < (b.started_at, b.id))"
                         "   ORDER BY started_at DESC, id DESC LIMIT $2) r), b.id IS NOT NULL"
                         " FROM warehouse_exports e"
-                        " LEFT JOIN warehouse_runs b ON b.id = $3 AND b.export_id = e.id WHERE "
-                        "e.id = $1",
+                        " LEFT JOIN warehouse_runs b ON b.id = $3 AND b.export_id = e.id"
+                        " WHERE e.id = $1",
                         export_id, digits(limit).text, cursor),
                     error);
     if (!store_found(result, export_id, error))
@@ -98,13 +99,8 @@ char *reports_rejected(Pool *pool, const char *export_id, GError **error)
         return NULL;
     g_autoptr(PGresult) result = store_query(
         pool,
-        SQL("SELECT (SELECT coalesce(json_agg(json_build_object('id', row_id,"
-            "   'time', " API_TIME(
-                "row_time") ", 'column', column_name, 'reason', reason,"
-                            "   'rejected_at', " API_TIME(
-                                "rejected_at") ") ORDER BY row_time, row_id), '[]')"
-                                               "  FROM warehouse_rejected WHERE export_id = $1)"
-                                               " FROM warehouse_exports WHERE id = $1",
+        SQL("SELECT (SELECT coalesce(json_agg(" REJECTED_JSON " ORDER BY row_time, row_id), '[]')"
+            "  FROM warehouse_rejected WHERE export_id = $1) FROM warehouse_exports WHERE id = $1",
             export_id),
         error);
     return store_found(result, export_id, error) ? g_strdup(pg_text(result, 0, 0)) : NULL;

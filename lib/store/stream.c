@@ -1,5 +1,6 @@
 #include "store/stream.h"
 
+#include "store/fence.h"
 #include "store/store.h"
 
 /* In the writes below, $3 is the stream's id and $4 its state. */

@@ -1,0 +1,84 @@
+/* Pieces of SQL that several statements of this folder share. */
+#pragma once
+
+/* A timestamptz as the API spells it. */
+#define API_TIME(value) \
+    "to_char((" value ") AT TIME ZONE 'UTC', 'YYYY-MM-DD\"T\"HH24:MI:SS.US\"Z\"')"
+
+/* The report in the warehouse_runs row `r`, as json. */
+/* clang-format off */
+#define REPORT_JSON                                                                                \
+    "json_build_object('id', r.id, 'export_id', r.export_id, 'kind', r.kind,"                      \
+    " 'started_at', " API_TIME("r.started_at") ", 'from_time', " API_TIME("r.from_time") ","       \
+    " 'through_time', " API_TIME("r.through_time") ", 'source_rows', r.source_rows,"               \
+    " 'loaded_rows', r.loaded_rows, 'resumed_rows', r.resumed_rows,"                               \
+    " 'rejected_rows', r.rejected_rows, 'expected_rows', r.expected_rows, 'files', r.files,"       \
+    " 'bytes', r.bytes, 'outcome', r.outcome, 'finished_at', " API_TIME("r.finished_at") ","       \
+    " 'error', r.error, 'warnings', r.warnings)"
+/* clang-format on */
+/* The same as jsonb, without what its error quotes. */
+#define REPORT_WITHOUT_QUOTES \
+    "(" REPORT_JSON "::jsonb || jsonb_build_object('error', r.error_summary))"
+
+/* Joins each warehouse_exports row `e` to its newest report `r` and its newest load `l`. */
+#define WITH_NEWEST_RUN                                                               \
+    " LEFT JOIN LATERAL (SELECT * FROM warehouse_runs WHERE export_id = e.id"         \
+    "  ORDER BY started_at DESC, id DESC LIMIT 1) r ON true"                          \
+    " LEFT JOIN LATERAL (SELECT started_at - queued AS called_at FROM warehouse_runs" \
+    "  WHERE export_id = e.id AND kind = 'load' ORDER BY started_at DESC LIMIT 1) l ON true "
+
+/* When `e` is next due. In whole minutes, or an hourly call that comes a second early would miss an
+ * hourly export. */
+#define NEXT_DUE_AT                                                                          \
+    "coalesce(date_trunc('minute', l.called_at, 'UTC') + e.every_hours * interval '1 hour'," \
+    " e.created_at)"
+#define IS_DUE "(NOT e.paused AND (l.called_at IS NULL OR " NEXT_DUE_AT " <= clock_timestamp()))"
+
+/* How long after it is due an export counts as overdue: an hourly cron's period, and half more. */
+#define OVERDUE_AFTER "interval '90 minutes'"
+
+/* clang-format off */
+/* For export_from_json(): the warehouse_exports row `e`, as json. */
+#define EXPORT_FIELDS                                                                              \
+    "(to_jsonb(e) || jsonb_build_object('start_from', " API_TIME("e.start_from") ","               \
+    " 'exported_through', " API_TIME("e.exported_through") "))::text"
+
+/* The status of the export `e`. It needs WITH_NEWEST_RUN. */
+#define EXPORT_STATUS                                                                              \
+    "CASE WHEN r.outcome = 'running' THEN 'running' WHEN e.paused THEN 'paused'"                   \
+    " WHEN e.failing THEN 'failing'"                                                               \
+    " WHEN greatest(" NEXT_DUE_AT ", e.rescheduled_at) + " OVERDUE_AFTER " < now() THEN 'overdue'" \
+    " WHEN e.exported_through IS NULL THEN 'new' ELSE 'ok' END"
+
+/* A row of warehouse_rejected in the API's form, as json. */
+#define REJECTED_JSON                                                                              \
+    "json_build_object('id', row_id, 'time', " API_TIME("row_time") ", 'column', column_name,"     \
+    " 'reason', reason, 'rejected_at', " API_TIME("rejected_at") ")"
+
+/* The export `e` in the API's form, as json. It needs WITH_NEWEST_RUN. */
+#define EXPORT_JSON                                                                                \
+    "json_build_object('id', e.id, 'source', e.source, 'job', e.job, 'project_id', e.project_id,"  \
+    " 'dataset_id', e.dataset_id, 'table_id', e.table_id, 'via', e.via,"                           \
+    " 'manage_table', e.manage_table, 'every_hours', e.every_hours, 'paused', e.paused,"           \
+    " 'start_from', " API_TIME("e.start_from") ", 'columns', e.columns, 'exclude', e.exclude,"     \
+    " 'hash', e.hash, 'max_bad_rows', e.max_bad_rows,"                                             \
+    " 'exported_through', " API_TIME("e.exported_through") ", 'created_by', e.created_by,"         \
+    " 'created_at', " API_TIME("e.created_at") ", 'status', " EXPORT_STATUS ","                    \
+    " 'next_due_at', CASE WHEN NOT e.paused THEN " API_TIME(NEXT_DUE_AT) " END,"                   \
+    " 'rejected_rows', (SELECT count(*) FROM warehouse_rejected WHERE export_id = e.id),"          \
+    " 'latest_run', CASE WHEN r.id IS NOT NULL THEN " REPORT_JSON " END)"
+/* clang-format on */
+
+/* Ends the reports in the CTE `r` for their exports too. */
+#define CLOSE_EXPORTS                                                                          \
+    "closed AS (UPDATE warehouse_exports e SET"                                                \
+    " exported_through = CASE WHEN r.kind = 'load' AND r.outcome = 'done' THEN r.through_time" \
+    "  ELSE e.exported_through END,"                                                           \
+    " last_success_at = CASE WHEN r.kind = 'load' AND r.outcome = 'done' THEN r.finished_at"   \
+    "  ELSE e.last_success_at END,"                                                            \
+    " failing = CASE WHEN r.kind = 'load' AND NOT (r.cancelled AND r.outcome = 'failed')"      \
+    "  THEN r.outcome = 'failed' ELSE e.failing END,"                                          \
+    " runs_done = e.runs_done + (r.outcome = 'done')::int,"                                    \
+    " runs_failed = e.runs_failed + (r.outcome = 'failed')::int,"                              \
+    " rows_loaded = e.rows_loaded + r.loaded_rows - r.resumed_rows"                            \
+    " FROM r WHERE e.id = r.export_id)"
