@@ -189,12 +189,14 @@ void sql_text_free(SqlText *sql)
     g_free(sql);
 }
 
-/* Whether the brackets that enclose `offset`, if any, enclose {{last_value_ts}} before it too. */
+/* Whether the brackets that enclose `offset`, if any, enclose {{last_value_ts}} before it too. In a
+ * query without that, whether there are none. */
 static bool follows_last_value(const SqlText *sql, size_t offset)
 {
     const Template *template = sql->template;
     size_t start = offset;
-    for (int depth = 0; start > 0 && depth >= 0;) {
+    int depth = 0;
+    while (start > 0 && depth >= 0) {
         if (sql->lexemes[--start] == IN_CODE)
             depth += (template->text[start] == ')') - (template->text[start] == '(');
     }
@@ -203,7 +205,7 @@ static bool follows_last_value(const SqlText *sql, size_t offset)
         if (each->offset >= start && each->offset < offset && g_str_equal(each->name, LAST_VALUE))
             return true;
     }
-    return false;
+    return depth >= 0 && strstr(template->text, LAST_VALUE) == NULL;
 }
 
 Limit sql_text_limit(const SqlText *sql)

@@ -26,7 +26,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SqlText, sql_text_free)
 
 /* Counted from 1. */
 int line_at(const char *text, size_t offset);
-/* The LIMIT or FETCH FIRST that caps the rows after {{last_value_ts}}, if it is a plain number. */
+/* The LIMIT or FETCH FIRST that caps the rows after {{last_value_ts}}, or all rows where there is
+ * none, if it is a plain number. */
 Limit sql_text_limit(const SqlText *sql);
 /* Writes a value that came from data in the placeholder's place, so that it can't become code.
  * Only a number or a date may stand outside single quotes. */

@@ -145,6 +145,8 @@ static const struct {
     {"SELECT x > '{{ last_value_ts }}' FETCH FIRST (7) ROWS WITH TIES", {7, true}},
     {"WITH c AS (x > '{{last_value_ts}}' LIMIT 9) SELECT (SELECT 1 LIMIT 1)", {9, false}},
     {"SELECT x > '{{last_value_ts}}' AND y = 'LIMIT 3' -- LIMIT 4", {0, false}},
+    {"SELECT (SELECT 1 LIMIT 1) FROM t", {0, false}},
+    {"SELECT x FROM t LIMIT 3", {3, false}},
     {"SELECT x > '{{last_value_ts}}' LIMIT 10 * 100", {0, false}},
 };
 
