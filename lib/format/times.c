@@ -1,9 +1,6 @@
 #include "base/instant.h"
 #include "format/values.h"
 
-#define FIRST_INSTANT (-730119 * DAY)    /* 0001-01-01 */
-#define LAST_INSTANT (2921940 * DAY - 1) /* the end of 9999-12-31 */
-
 enum { LONGEST_TIME = 40 };
 
 static char *put_clock(char *at, int64_t time_of_day)

@@ -1,6 +1,7 @@
 /* One value, from Postgres's binary form to JSON. */
 #pragma once
 #include "base/bytes.h"
+#include "base/instant.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -19,6 +20,10 @@ typedef struct {
     _Atomic int64_t *clamped;   /* counts the infinite times that were replaced */
     size_t longest;             /* the characters that a text column holds, or 0 for any number */
 } Style;
+
+/* The times that BigQuery holds. */
+#define FIRST_INSTANT (-730119 * DAY)    /* 0001-01-01 */
+#define LAST_INSTANT (2921940 * DAY - 1) /* the end of 9999-12-31 */
 
 enum { BIGNUMERIC_WHOLE_DIGITS = 39, BIGNUMERIC_DECIMALS = 38 };
 enum { NUMERIC_WHOLE_DIGITS = 29, NUMERIC_DECIMALS = 9 };

@@ -111,14 +111,8 @@ static Source *open_changes(Exporting *job, Stream *stream, Instant saved, GErro
 
 static bool save(Exporting *job, Instant last, GError **error)
 {
-    stream_remember(job->stream, "saved", cJSON_CreateString(digits(last).text));
+    stream_remember_time(job->stream, "saved", last);
     return stream_save(job->stream, error);
-}
-
-static Instant recall_saved(Stream *stream)
-{
-    g_autoptr(cJSON) saved = stream_recall(stream, "saved");
-    return saved != NULL ? g_ascii_strtoll(saved->valuestring, NULL, 10) : INSTANT_MIN;
 }
 
 static bool save_batch(void *context, GError **error)
@@ -147,7 +141,7 @@ static bool upsert_changes(Exporting *job, const TargetTable *table, Sink *sink,
         return false;
     job->upsert = sink;
     notice_new_table(job, table);
-    Instant saved = recall_saved(job->stream);
+    Instant saved = stream_recall_time(job->stream, "saved");
     job->source = open_changes(job, job->stream, saved, error);
     if (job->source == NULL)
         return false;
@@ -277,9 +271,7 @@ static bool look_at_bigquery(Exporting *job, GError **error)
         return way == WAY_STADO || error_pass(error, &cause);
     g_autoptr(Encoder) encoder = encoder_new(&job->query->opened, DIALECT_LOAD, "");
     g_autoptr(cJSON) missing = cJSON_CreateArray();
-    return bigquery_table_fit(table, encoder, missing, error) &&
-           (missing->child == NULL || destination.manage_table ||
-            bigquery_table_lacks(&destination, missing, error));
+    return bigquery_table_fit(&destination, table, encoder, missing, error);
 }
 
 static bool to_destination(Exporting *job, GError **error)

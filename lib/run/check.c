@@ -35,13 +35,12 @@ static G_GNUC_PRINTF(4, 5) void find(Checker *checker, const char *name, const c
 }
 
 /* Runs one check, and turns its failure into a finding. */
-static bool attempt(Checker *checker, const char *name,
+static void attempt(Checker *checker, const char *name,
                     bool (*check)(Checker *checker, GError **error))
 {
     g_autoptr(GError) cause = NULL;
     if (!check(checker, &cause))
         find(checker, name, "failed", "%s", cause->message);
-    return cause == NULL;
 }
 
 static bool count_waiting(Checker *checker, Pg *pg, Instant after, Instant through, int64_t *rows,
@@ -125,10 +124,8 @@ static bool check_columns(Checker *checker, const Destination *destination, cons
 {
     g_autoptr(Encoder) encoder = encoder_new(checker->table.base.columns, DIALECT_LOAD, "");
     g_autoptr(cJSON) missing = cJSON_CreateArray();
-    if (!bigquery_table_fit(table, encoder, missing, error))
+    if (!bigquery_table_fit(destination, table, encoder, missing, error))
         return false;
-    if (missing->child != NULL && !destination->manage_table)
-        return bigquery_table_lacks(destination, missing, error);
     if (missing->child != NULL)
         find(checker, "columns", "ok", "columns that the next run adds: %d",
              cJSON_GetArraySize(missing));

@@ -64,7 +64,23 @@ static bool check_required(const cJSON *table, const Columns *columns, GError **
     return true;
 }
 
-bool bigquery_table_fit(const cJSON *table, Encoder *encoder, cJSON *missing, GError **error)
+static bool lacks_columns(const Destination *destination, const cJSON *missing, GError **error)
+{
+    const TableName *name = &destination->name;
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (const cJSON *field = missing->child; field != NULL; field = field->next)
+        g_string_append_printf(
+            list, "%s%s (%s%s)", list->len > 0 ? ", " : "", json_text(field, "name"),
+            bigquery_field_is(field, "REPEATED") ? "REPEATED " : "", json_text(field, "type"));
+    return error_set(
+        error, ERROR_FAILED,
+        "BigQuery table %s.%s.%s lacks columns that its source has: %s. Add them there, "
+        "or leave them out of the export",
+        name->project, name->dataset, name->table, list->str);
+}
+
+bool bigquery_table_fit(const Destination *destination, const cJSON *table, Encoder *encoder,
+                        cJSON *missing, GError **error)
 {
     const Columns *columns = encoder_columns(encoder);
     for (size_t i = 0; i < columns->count; i++) {
@@ -90,7 +106,9 @@ bool bigquery_table_fit(const cJSON *table, Encoder *encoder, cJSON *missing, GE
                 column->repeated ? "REPEATED " : "", ours);
         fit_column(field, encoder_fit(encoder, i));
     }
-    return check_required(table, columns, error);
+    return check_required(table, columns, error) &&
+           (missing->child == NULL || destination->manage_table ||
+            lacks_columns(destination, missing, error));
 }
 
 bool bigquery_table_absent(const Destination *destination, const GError *cause, GError **error)
@@ -108,21 +126,6 @@ bool bigquery_table_absent(const Destination *destination, const GError *cause, 
         "--manage-table (manage_table: true)",
         cause->message, destination->label, destination->time_column, name->project, name->dataset,
         name->table);
-}
-
-bool bigquery_table_lacks(const Destination *destination, const cJSON *missing, GError **error)
-{
-    const TableName *name = &destination->name;
-    g_autoptr(GString) list = g_string_new(NULL);
-    for (const cJSON *field = missing->child; field != NULL; field = field->next)
-        g_string_append_printf(
-            list, "%s%s (%s%s)", list->len > 0 ? ", " : "", json_text(field, "name"),
-            bigquery_field_is(field, "REPEATED") ? "REPEATED " : "", json_text(field, "type"));
-    return error_set(
-        error, ERROR_FAILED,
-        "BigQuery table %s.%s.%s lacks columns that its source has: %s. Add them there, "
-        "or leave them out of the export",
-        name->project, name->dataset, name->table, list->str);
 }
 
 bool bigquery_table_replaced(Stream *stream, const cJSON *table)
@@ -198,14 +201,11 @@ static cJSON *prepare_once(Google *google, const Destination *destination, Strea
         error_pass(error, &cause);
 
     g_autoptr(cJSON) missing = cJSON_CreateArray();
-    if (table == NULL || !bigquery_table_fit(table, encoder, missing, error))
+    if (table == NULL || !bigquery_table_fit(destination, table, encoder, missing, error))
         return NULL;
     if (missing->child == NULL)
         return g_steal_pointer(&table);
-    if (destination->manage_table)
-        return bigquery_add_columns(google, &destination->name, table, missing, stop, error);
-    bigquery_table_lacks(destination, missing, error);
-    return NULL;
+    return bigquery_add_columns(google, &destination->name, table, missing, stop, error);
 }
 
 cJSON *bigquery_table_prepare(Google *google, const Destination *destination, Stream *stream,

@@ -6,13 +6,13 @@
 #include "store/stream.h"
 
 /* Adjusts `encoder` to the columns of `table`, and adds to the array `missing` the schema of each
- * source column that it lacks. Fails, naming the column, on one that can't hold its source's. */
-MUST_CHECK bool bigquery_table_fit(const cJSON *table, Encoder *encoder, cJSON *missing,
-                                   GError **error);
+ * source column that it lacks. Fails, naming the column, on one that can't hold its source's,
+ * and on a missing one unless the table is managed. */
+MUST_CHECK bool bigquery_table_fit(const Destination *destination, const cJSON *table,
+                                   Encoder *encoder, cJSON *missing, GError **error);
 
-/* The errors for a table that is not managed, with their cures. They always return false. */
+/* The error for a missing table that is not managed, with its cure. Always returns false. */
 bool bigquery_table_absent(const Destination *destination, const GError *cause, GError **error);
-bool bigquery_table_lacks(const Destination *destination, const cJSON *missing, GError **error);
 
 /* Whether rows were delivered to another table of this name. `table` is NULL if there is none. */
 bool bigquery_table_replaced(Stream *stream, const cJSON *table);

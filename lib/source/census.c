@@ -3,9 +3,6 @@
 #include "google/tables.h"
 #include "source/bigquery_rows.h"
 
-/* An infinite time is sent as BigQuery's first, so everything up to that day counts as in it. */
-#define FIRST_DAY (-730119 * DAY)
-
 static Day *day_at(Census *census, Instant start)
 {
     guint at = census->days->len; /* both sides answer in order, so the place is near the end */
@@ -52,13 +49,15 @@ static void append_bound(GString *sql, const Census *census, const char *prefix,
 static void append_range(GString *sql, const Census *census, const char *prefix, Instant after,
                          Instant through)
 {
-    append_bound(sql, census, prefix, after < FIRST_DAY ? ">=" : ">", MAX(after, FIRST_DAY));
+    append_bound(sql, census, prefix, after < FIRST_INSTANT ? ">=" : ">",
+                 MAX(after, FIRST_INSTANT));
     append_bound(g_string_append(sql, " AND "), census, prefix, "<=", through);
 }
 
+/* An infinite time is sent as BigQuery's first, so everything up to that day counts as in it. */
 static Instant day_after(const Census *census, const Day *day)
 {
-    return MAX(census->span->after, day->start > FIRST_DAY ? day->start - 1 : INSTANT_MIN);
+    return MAX(census->span->after, day->start > FIRST_INSTANT ? day->start - 1 : INSTANT_MIN);
 }
 
 static Instant day_through(const Census *census, const Day *day)

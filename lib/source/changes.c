@@ -243,8 +243,7 @@ static bool read_slice(Source *base, Slice *slice, CopyHandler handle, void *con
         return false;
     slice->through = changes->safe;
     if (changes->finished)
-        stream_remember(changes->plan.stream, "reached",
-                        cJSON_CreateString(digits(changes->newest_real).text));
+        stream_remember_time(changes->plan.stream, "reached", changes->newest_real);
     return true;
 }
 
@@ -317,7 +316,6 @@ static bool read_clock(Changes *changes, GError **error)
 Source *changes_open(const ChangesPlan *plan, GError **error)
 {
     const Select *query = plan->query;
-    g_autoptr(cJSON) reached = stream_recall(plan->stream, "reached");
     Changes *changes = g_new(Changes, 1);
     *changes = (Changes){
         .base = {.columns = query->form == FORM_OPENED ? &query->opened : NULL,
@@ -328,8 +326,7 @@ Source *changes_open(const ChangesPlan *plan, GError **error)
                  .free = free_changes},
         .plan = *plan,
         .type = query->types[query->stamp],
-        .reached_before =
-            reached != NULL ? g_ascii_strtoll(reached->valuestring, NULL, 10) : INSTANT_MIN,
+        .reached_before = stream_recall_time(plan->stream, "reached"),
         .newest = INSTANT_MIN,
         .start = plan->saved,
         .through = plan->saved,

@@ -118,6 +118,18 @@ void stream_remember(Stream *stream, const char *key, cJSON *value)
     json_set(stream->state, key, value);
 }
 
+Instant stream_recall_time(Stream *stream, const char *key)
+{
+    HOLD(&stream->monitor);
+    return json_integer(stream->state, key, INSTANT_MIN);
+}
+
+void stream_remember_time(Stream *stream, const char *key, Instant time)
+{
+    HOLD(&stream->monitor);
+    json_set_integer(stream->state, key, time);
+}
+
 static bool fetch_digests(Stream *stream, const char *ids, const DigestReader *reader,
                           GError **error)
 {

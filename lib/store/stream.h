@@ -44,6 +44,8 @@ const Rejection *stream_rejection(const Stream *stream, const char *id);
 /* Small things to remember between runs. They are stored with the next write. */
 cJSON *stream_recall(Stream *stream, const char *key); /* a copy for the caller, or NULL */
 void stream_remember(Stream *stream, const char *key, cJSON *value); /* takes `value` */
+Instant stream_recall_time(Stream *stream, const char *key); /* INSTANT_MIN if there is none */
+void stream_remember_time(Stream *stream, const char *key, Instant time);
 /* A write of nothing else. */
 MUST_CHECK bool stream_save(Stream *stream, GError **error);
 

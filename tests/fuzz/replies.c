@@ -58,7 +58,9 @@ static void fit_table(const cJSON *table)
     g_autoptr(Encoder) encoder = encoder_new(&columns, DIALECT_LOAD, NULL);
     g_autoptr(cJSON) missing = cJSON_CreateArray();
     g_autoptr(GError) error = NULL;
-    assert_explained(bigquery_table_fit(table, encoder, missing, &error), &error);
+    assert_explained(
+        bigquery_table_fit(&(Destination){.manage_table = true}, table, encoder, missing, &error),
+        &error);
     const Style *style = &encoder_fit(encoder, 0)->style;
     g_assert(style->whole_digits >= 0 && style->decimals >= 0);
 }
