@@ -37,6 +37,13 @@ screenTest("a run shows how far it is, and can be cancelled", async ({ screen, p
 
   await screen.press("Cancel run");
   await until(() => rig.sql("SELECT cancelled FROM warehouse_runs") === "t");
+  // The server learns of it with one renewal of the lease, and has acted by the next. Pages that
+  // are let go sooner can finish the run first.
+  const lease = () => rig.sql("SELECT lease_until FROM warehouse_runs");
+  for (let renewals = 0; renewals < 2; renewals++) {
+    const before = lease();
+    await until(() => lease() !== before);
+  }
   rig.release();
   await screen.sees("cancelled", "article > .notice");
   assert.equal(await screen.focusedText(), "web_analytics_events");
