@@ -36,7 +36,7 @@ include $(wildcard mk/*.mk)
 
 programs: $(PROGRAMS)
 
-$(LIBRARY): $(call objects,lib/*/*.c) $(BUILD)/obj/migration_files.o
+$(LIBRARY): $(call objects,lib/*/*.c lib/*/*/*.c) $(BUILD)/obj/migration_files.o
 	@rm -f $@ && $(AR) rcs $@ $^
 
 $(BUILD)/echo-warehouse: $(call objects,server/*.c) $(BUILD)/obj/web_files.o $(LIBRARY)

@@ -2,15 +2,15 @@
 #pragma once
 #include "base/coalescer.h"
 #include "run/runner.h"
+#include "server/http_metrics.h"
 #include "server/settings.h"
-#include "server/traffic.h"
 
 /* What every call shares. Borrowed. */
 typedef struct {
     const Settings *settings;
     const Services *services;
     Runner *runner;
-    Traffic *traffic;
+    HttpMetrics *http_metrics;
     Coalescer *exports, *health; /* what dashboards and probes ask for all the time */
 } App;
 

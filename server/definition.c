@@ -3,7 +3,7 @@
 #include "server/fields.h"
 #include "source/table.h"
 
-enum { MOST_HOURS = 1000000, LONGEST_NAME = 200, MOST_BAD_ROWS = 10000, MOST_COLUMNS = 1600 };
+enum { MAX_HOURS = 1000000, LONGEST_NAME = 200, MAX_BAD_ROWS = 10000, MAX_COLUMNS = 1600 };
 
 /* Each step checks some of the fields `in`, and copies them to `out` in their stored form. */
 
@@ -47,11 +47,11 @@ static bool read_hours(const cJSON *in, cJSON *out, GError **error)
 {
     int64_t hours = json_integer(in, "every_hours", 0);
     g_autofree char *got = field_shown(in, "every_hours");
-    if (hours < 1 || hours > MOST_HOURS)
+    if (hours < 1 || hours > MAX_HOURS)
         return error_set(error, ERROR_INVALID,
                          "every_hours must be a positive whole number: how many hours apart the "
                          "export runs; got %s%s",
-                         got, hours > MOST_HOURS ? ", and the most is 1000000" : "");
+                         got, hours > MAX_HOURS ? ", and the most is 1000000" : "");
     json_set_integer(out, "every_hours", hours);
     return true;
 }
@@ -104,7 +104,7 @@ static bool read_start(const cJSON *in, cJSON *out, GError **error)
 static bool read_allowance(const cJSON *in, cJSON *out, GError **error)
 {
     int64_t rows = 0;
-    bool read = field_number(in, "max_bad_rows", 0, MOST_BAD_ROWS, &rows, error);
+    bool read = field_number(in, "max_bad_rows", 0, MAX_BAD_ROWS, &rows, error);
     json_set_integer(out, "max_bad_rows", rows);
     return read;
 }
@@ -113,7 +113,7 @@ static bool read_allowance(const cJSON *in, cJSON *out, GError **error)
 static char **names_in(const cJSON *value)
 {
     if (cJSON_IsString(value))
-        return g_strsplit(value->valuestring, ",", MOST_COLUMNS + 1);
+        return g_strsplit(value->valuestring, ",", MAX_COLUMNS + 1);
     char **names = json_strings(value);
     if (names != NULL && g_strv_length(names) != (guint)cJSON_GetArraySize(value))
         g_clear_pointer(&names, g_strfreev);
@@ -128,9 +128,9 @@ static bool read_list(const cJSON *in, const char *field, const EchoSource *sour
         return true;
     g_auto(GStrv) names =
         field_given(in, field) ? names_in(json_get(in, field)) : g_new0(char *, 1);
-    if (names == NULL || g_strv_length(names) > MOST_COLUMNS)
+    if (names == NULL || g_strv_length(names) > MAX_COLUMNS)
         return error_set(error, ERROR_INVALID, "%s must be an array of up to %d column names",
-                         field, MOST_COLUMNS);
+                         field, MAX_COLUMNS);
     for (char **name = names; *name != NULL; name++) {
         bool key = g_ascii_strcasecmp(g_strstrip(*name), "id") == 0 ||
                    g_ascii_strcasecmp(*name, source->time_column) == 0;

@@ -1,6 +1,6 @@
 #include "server/fields.h"
 
-#include "base/pg.h"
+#include "postgres/pg.h"
 
 static void trim(cJSON *value)
 {

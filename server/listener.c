@@ -1,7 +1,7 @@
 #include "server/listener.h"
 
 #include "base/log.h"
-#include "server/crowd.h"
+#include "server/limiter.h"
 #include "server/routes.h"
 #include "server/socket.h"
 
@@ -9,7 +9,7 @@
 
 enum {
     LARGEST_BODY = 1 << 20,
-    MOST_DISCARDED = 64 << 20,
+    MAX_DISCARDED = 64 << 20,
     DISPLACED_ROOM = 256, /* for connections that are being closed */
     IDLE_SECONDS = 30
 };
@@ -17,7 +17,7 @@ enum {
 struct Listener {
     const App *app;
     struct MHD_Daemon *daemon;
-    Crowd *crowd;
+    ConnectionLimiter *limiter;
     atomic_bool refusing;
     atomic_uint calls;
 };
@@ -34,13 +34,13 @@ typedef struct {
 static void track_connection(void *context, struct MHD_Connection *connection, void **guest,
                              enum MHD_ConnectionNotificationCode change)
 {
-    Crowd *crowd = ((Listener *)context)->crowd;
+    ConnectionLimiter *limiter = ((Listener *)context)->limiter;
     if (change == MHD_CONNECTION_NOTIFY_STARTED)
-        *guest = crowd_enter(
-            crowd,
+        *guest = limiter_enter(
+            limiter,
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
     else
-        crowd_leave(crowd, *guest);
+        limiter_leave(limiter, *guest);
 }
 
 /* NULL unless the request has shown a valid bearer. */
@@ -82,9 +82,9 @@ static void end_request(void *context, struct MHD_Connection *connection G_GNUC_
 static enum MHD_Result respond(struct MHD_Connection *connection, Request *request)
 {
     Call *call = &request->call;
-    traffic_count(call->app->traffic, call->route != NULL ? call->route->method : "other",
-                  call->route != NULL ? call->route->path : "other", call->status,
-                  uptime() - request->began_at);
+    http_metrics_count(call->app->http_metrics, call->route != NULL ? call->route->method : "other",
+                       call->route != NULL ? call->route->path : "other", call->status,
+                       uptime() - request->began_at);
     size_t size = strlen(call->body);
     struct MHD_Response *response =
         MHD_create_response_from_buffer(size, g_steal_pointer(&call->body), MHD_RESPMEM_MUST_FREE);
@@ -130,7 +130,7 @@ static bool admit(Listener *listener, struct MHD_Connection *connection, const c
                      MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization"),
                      request->allowed);
     if (known_guest(connection, request) != NULL)
-        crowd_trust(listener->crowd, known_guest(connection, request));
+        limiter_trust(listener->limiter, known_guest(connection, request));
     if (listener->refusing)
         refuse(request, 503, "the server is shutting down");
     if (request->has_nul)
@@ -140,7 +140,7 @@ static bool admit(Listener *listener, struct MHD_Connection *connection, const c
     if (size > LARGEST_BODY)
         refuse(request, 413, TOO_LARGE);
     return !request->admitted &&
-           (expect != NULL || size > MOST_DISCARDED || (length != NULL && coding != NULL));
+           (expect != NULL || size > MAX_DISCARDED || (length != NULL && coding != NULL));
 }
 
 static enum MHD_Result add_argument(void *query, enum MHD_ValueKind kind G_GNUC_UNUSED,
@@ -154,20 +154,20 @@ static enum MHD_Result add_argument(void *query, enum MHD_ValueKind kind G_GNUC_
     return *(cJSON **)query != NULL ? MHD_YES : MHD_NO;
 }
 
-static void serve(Crowd *crowd, struct MHD_Connection *connection, Request *request)
+static void serve(ConnectionLimiter *limiter, struct MHD_Connection *connection, Request *request)
 {
     Guest *guest = known_guest(connection, request);
     g_autoptr(cJSON) query = cJSON_CreateObject();
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_argument, &query);
     if (query == NULL)
         refuse(request, 400, "the query holds invalid UTF-8");
-    else if (guest != NULL && !crowd_start_work(crowd, guest))
+    else if (guest != NULL && !limiter_start_work(limiter, guest))
         refuse(request, 503, "the server has 256 calls under way; try again");
     else
         routes_serve(&request->call, g_steal_pointer(&query),
                      (Bytes){request->body->str, request->body->len});
     if (guest != NULL)
-        crowd_trust(crowd, guest);
+        limiter_trust(limiter, guest);
 }
 
 static enum MHD_Result handle(void *context, struct MHD_Connection *connection, const char *path,
@@ -187,10 +187,10 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
         if (request->admitted && request->call.route->fields != NULL)
             bytes_append(request->body, data, *size);
         *size = 0;
-        return request->received > MOST_DISCARDED ? MHD_NO : MHD_YES;
+        return request->received > MAX_DISCARDED ? MHD_NO : MHD_YES;
     }
     if (request->admitted)
-        serve(((Listener *)context)->crowd, connection, request);
+        serve(((Listener *)context)->limiter, connection, request);
     return respond(connection, request);
 }
 
@@ -201,17 +201,17 @@ Listener *listener_start(const App *app, GError **error)
         return NULL;
     g_autofree Listener *listener = g_new0(Listener, 1);
     listener->app = app;
-    listener->crowd = crowd_new();
+    listener->limiter = limiter_new();
     listener->daemon = MHD_start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_INTERNAL_POLLING_THREAD | MHD_USE_POLL |
             MHD_USE_ITC,
         0, NULL, NULL, handle, listener, MHD_OPTION_LISTEN_SOCKET, descriptor,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)(MOST_CONNECTIONS + DISPLACED_ROOM),
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)(MAX_CONNECTIONS + DISPLACED_ROOM),
         MHD_OPTION_NOTIFY_CONNECTION, track_connection, listener, MHD_OPTION_CONNECTION_TIMEOUT,
         (unsigned)IDLE_SECONDS, MHD_OPTION_URI_LOG_CALLBACK, begin_request, listener,
         MHD_OPTION_NOTIFY_COMPLETED, end_request, listener, MHD_OPTION_END);
     if (listener->daemon == NULL) {
-        crowd_free(listener->crowd);
+        limiter_free(listener->limiter);
         error_set(error, ERROR_FAILED, "cannot start the HTTP server");
         return NULL;
     }
@@ -231,6 +231,6 @@ void listener_free(Listener *listener)
     for (int64_t end = uptime() + 2 * SECOND; listener->calls > 0 && uptime() < end;)
         g_usleep(10 * MILLISECOND);
     MHD_stop_daemon(listener->daemon);
-    crowd_free(listener->crowd);
+    limiter_free(listener->limiter);
     g_free(listener);
 }

@@ -62,7 +62,7 @@ static bool serve(const Settings *settings, GError **error)
     App app = {settings,
                services,
                runner_new(services),
-               traffic_new(),
+               http_metrics_new(),
                coalescer_new(fetch_exports, services->calls),
                coalescer_new(fetch_health, services->books)};
     Listener *listener = listener_start(&app, error);
@@ -73,7 +73,7 @@ static bool serve(const Settings *settings, GError **error)
     listener_free(listener);
     coalescer_free(app.health);
     coalescer_free(app.exports);
-    traffic_free(app.traffic);
+    http_metrics_free(app.http_metrics);
     runner_free(app.runner);
     return served;
 }

@@ -40,7 +40,7 @@ bool show_metrics(Call *call, GError **error)
                                        json_text(export, "id"), METRICS[i].labels, value);
         }
     }
-    traffic_write(call->app->traffic, out);
+    http_metrics_write(call->app->http_metrics, out);
     call_answer_text(call, 200, g_string_free(out, false));
     call->content_type = "text/plain; version=0.0.4; charset=utf-8";
     return true;

@@ -2,7 +2,7 @@
 
 /* A report costs an agent some 200 tokens. */
 #define USUAL_REPORTS 10
-#define MOST_REPORTS 1000
+#define MAX_REPORTS 1000
 
 typedef struct {
     const char *name, *title, *description;
@@ -26,8 +26,8 @@ static cJSON *fetch_runs(const Client *client, const cJSON *arguments, GError **
                   "export_id is required: a string, as echo_list_warehouse_exports gives it");
         return NULL;
     }
-    if (limit < 1 || limit > MOST_REPORTS) {
-        error_set(error, ERROR_INVALID, "limit must be a whole number from 1 to %d", MOST_REPORTS);
+    if (limit < 1 || limit > MAX_REPORTS) {
+        error_set(error, ERROR_INVALID, "limit must be a whole number from 1 to %d", MAX_REPORTS);
         return NULL;
     }
     return client_reports(client, id, (int)limit, NULL, error);
@@ -49,7 +49,7 @@ static const Tool TOOLS[] = {
      " \"export_id\": {\"type\": \"string\","
      "  \"description\": \"The export's id, from echo_list_warehouse_exports\"},"
      " \"limit\": {\"type\": \"integer\", \"description\": \"At most this many reports\","
-     "  \"minimum\": 1, \"maximum\": " G_STRINGIFY(MOST_REPORTS) ","
+     "  \"minimum\": 1, \"maximum\": " G_STRINGIFY(MAX_REPORTS) ","
      "  \"default\": " G_STRINGIFY(USUAL_REPORTS) "}},"
      " \"required\": [\"export_id\"], \"additionalProperties\": false}",
      fetch_runs},

@@ -38,7 +38,7 @@ bool http_succeeded(long status)
     return status >= 200 && status < 300;
 }
 
-bool http_is_passing(long status)
+bool http_is_transient(long status)
 {
     return status == 408 || status == 429 || (status >= 500 && status != 501);
 }

@@ -40,7 +40,7 @@ MUST_CHECK bool http_send(const HttpRequest *request, HttpReply *reply, Stop *st
 
 bool http_succeeded(long status);
 /* Whether a status is worth a retry (see retry.h): 408, 429 and 5xx but for 501. */
-bool http_is_passing(long status);
+bool http_is_transient(long status);
 /* Checks the URL in the setting `name` by the rules of http_send(), without repeating it. */
 MUST_CHECK bool http_check_url(const char *name, const char *url, bool plain_http_ok,
                                GError **error);

@@ -5,7 +5,7 @@
 #include <openssl/sha.h>
 #include <unistd.h>
 
-enum { MOST_SLOTS_IN_MEMORY = (8 << 20) / sizeof(Digest), SLOTS_PER_READ = 16 };
+enum { MAX_SLOTS_IN_MEMORY = (8 << 20) / sizeof(Digest), SLOTS_PER_READ = 16 };
 
 /* Open addressing, a third empty at least. A digest is random already, and all zeros marks an empty
  * slot. A search that runs off the end goes on into spare slots, so it never has to wrap. */
@@ -35,7 +35,7 @@ DigestSet *digest_set_new(size_t capacity, GError **error)
     set->room = capacity;
     set->homes = capacity + capacity / 2 + 1;
     set->slots = set->homes + MIN(capacity, 4096) + SLOTS_PER_READ;
-    if (set->slots <= MOST_SLOTS_IN_MEMORY) {
+    if (set->slots <= MAX_SLOTS_IN_MEMORY) {
         set->memory = g_new0(Digest, set->slots);
         return g_steal_pointer(&set);
     }

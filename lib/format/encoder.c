@@ -122,10 +122,10 @@ static const char *write_elements(GString *out, const Member *member, const char
 
 static const char *write_array(GString *out, Bytes value, const Member *member)
 {
-    enum { MOST_DIMENSIONS = 6 };
+    enum { MAX_DIMENSIONS = 6 };
     int32_t dimensions = value.size >= 12 ? read_int32(value.data) : -1;
     size_t header = 12 + 8 * (size_t)dimensions;
-    if (dimensions < 0 || dimensions > MOST_DIMENSIONS || value.size < header)
+    if (dimensions < 0 || dimensions > MAX_DIMENSIONS || value.size < header)
         return MALFORMED_VALUE;
     if (dimensions > 1 && member->fit.style.dialect != DIALECT_FILE)
         return "the array has more than one dimension, which BigQuery's arrays can't";

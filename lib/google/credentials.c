@@ -109,21 +109,21 @@ static void hide_secrets(GString *words, const HttpRequest *request)
 static bool refused(const HttpRequest *request, const HttpReply *reply, const cJSON *answer,
                     GError **error)
 {
-    static const char *const PASSING[] = {"internal_failure", "server_error",
-                                          "temporarily_unavailable", NULL};
+    static const char *const TRANSIENT[] = {"internal_failure", "server_error",
+                                            "temporarily_unavailable", NULL};
     const char *code = json_text(answer, "error");
     g_autofree char *joined = g_strjoin(": ", code != NULL ? code : "no token",
                                         json_text(answer, "error_description"), NULL);
     g_autoptr(GString) words = g_string_new(joined);
     hide_secrets(words, request);
     g_autofree char *quote = error_quote(words->str);
-    bool passing =
-        http_is_passing(reply->status) || (code != NULL && g_strv_contains(PASSING, code));
-    return error_set(error, passing ? ERROR_UNAVAILABLE : ERROR_FAILED,
+    bool transient =
+        http_is_transient(reply->status) || (code != NULL && g_strv_contains(TRANSIENT, code));
+    return error_set(error, transient ? ERROR_UNAVAILABLE : ERROR_FAILED,
                      "signing in to Google failed with HTTP %ld: %s%s", reply->status, quote,
-                     passing ? ""
-                             : ". Check that the credentials are still valid, and that this "
-                               "machine's clock is right");
+                     transient ? ""
+                               : ". Check that the credentials are still valid, and that this "
+                                 "machine's clock is right");
 }
 
 static bool fetch_token(const HttpRequest *request, const cJSON *file, Token *token, Stop *stop,

@@ -1,7 +1,7 @@
 #include "google/google.h"
 
-#include "base/gate.h"
 #include "base/retry.h"
+#include "base/semaphore.h"
 #include "google/credentials.h"
 #include "google/reasons.h"
 
@@ -9,7 +9,7 @@
 
 struct Google {
     GoogleConfig config;
-    Gate *signing_in; /* guards the token; unlike a lock, a stop ends the wait for it */
+    Semaphore *signing_in; /* guards the token; unlike a lock, a stop ends the wait for it */
     Token token;
 };
 
@@ -18,7 +18,7 @@ Google *google_new(const GoogleConfig *config)
     if (config->credentials_path == NULL && config->metadata_host == NULL)
         return NULL;
     Google *google = g_new(Google, 1);
-    *google = (Google){*config, .signing_in = gate_new(1)};
+    *google = (Google){*config, .signing_in = semaphore_new(1)};
     return google;
 }
 
@@ -27,7 +27,7 @@ void google_free(Google *google)
     if (google == NULL)
         return;
     token_clear(&google->token);
-    gate_free(google->signing_in);
+    semaphore_free(google->signing_in);
     g_free(google);
 }
 
@@ -51,7 +51,7 @@ char *google_url(const Google *google, GoogleService service, const char *path, 
 /* Replaces `token` with a copy of the shared one, which is renewed if it is old or is the same. */
 static bool take_token(Google *google, Token *token, Stop *stop, GError **error)
 {
-    if (!gate_enter(google->signing_in, stop, error))
+    if (!semaphore_acquire(google->signing_in, stop, error))
         return false;
     Token *shared = &google->token;
     if (uptime() >= shared->renew_at || g_strcmp0(shared->value, token->value) == 0)
@@ -60,7 +60,7 @@ static bool take_token(Google *google, Token *token, Stop *stop, GError **error)
         shared->value != NULL || credentials_sign_in(&google->config, shared, stop, error);
     token_clear(token);
     *token = (Token){g_strdup(shared->value), g_strdup(shared->quota_project), shared->renew_at};
-    gate_leave(google->signing_in);
+    semaphore_release(google->signing_in);
     return signed_in;
 }
 

@@ -23,5 +23,6 @@ cJSON *load_job_resolve(Google *google, const LoadJob *job, Stop *stop, GError *
 
 /* How many rows a finished job has added, or -1 if it does not say. */
 int64_t load_job_rows(const cJSON *resource);
-/* False, with the cause, if the finished job failed: ERROR_AGAIN if that cause is a passing one. */
+/* False, with the cause, if the finished job failed: ERROR_AGAIN if that cause is a transient one.
+ */
 MUST_CHECK bool load_job_check(const LoadJob *job, const cJSON *resource, GError **error);

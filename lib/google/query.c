@@ -112,7 +112,8 @@ Query *query_run(Google *google, const char *project, const char *location, cons
     g_autoptr(GError) cause = NULL;
     Retry retry = retry_within(3 * GOOGLE_RETRY_BUDGET);
     while (!run_once(query, location, sql, stop, &cause)) {
-        /* A job that has failed for a passing cause gives that error for ever, so start a new one.
+        /* A job that has failed for a transient cause gives that error for ever, so start a new
+         * one.
          */
         bool job_failed = error_is(cause, ERROR_AGAIN) ||
                           (error_is(cause, ERROR_UNAVAILABLE) && query->reference != NULL);

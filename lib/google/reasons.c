@@ -35,7 +35,7 @@ static const Reason REASONS[] = {
 
 static Reason by_status(long status)
 {
-    if (http_is_passing(status))
+    if (http_is_transient(status))
         return (Reason){.kind = ERROR_UNAVAILABLE};
     if (status == 404 || status == 410)
         return (Reason){.kind = ERROR_NOT_FOUND};
@@ -86,8 +86,8 @@ bool google_refused(const GoogleRequest *request, const HttpReply *reply, GError
 bool google_job_failed(const GoogleRequest *request, const cJSON *error_result, GError **error)
 {
     Reason sorted = sort(json_text(error_result, "reason"), 0);
-    bool passing = sorted.kind == ERROR_UNAVAILABLE || sorted.kind == ERROR_AGAIN;
-    sorted.kind = passing ? ERROR_AGAIN : ERROR_FAILED;
+    bool transient = sorted.kind == ERROR_UNAVAILABLE || sorted.kind == ERROR_AGAIN;
+    sorted.kind = transient ? ERROR_AGAIN : ERROR_FAILED;
     g_autofree char *whole = json_print(error_result);
     const char *message = json_text(error_result, "message");
     return explain(request, sorted, 0, message != NULL ? message : whole, error);

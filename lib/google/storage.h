@@ -8,6 +8,6 @@ typedef struct {
     int descriptor; /* a regular file, sent whole whatever its position */
 } StorageObject;
 
-/* Replaces the object all at once, checksummed, and tries again after passing faults. */
+/* Replaces the object all at once, checksummed, and tries again after transient faults. */
 MUST_CHECK bool storage_upload(Google *google, const StorageObject *object, Stop *stop,
                                GError **error);

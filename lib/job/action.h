@@ -1,10 +1,10 @@
 /* A job as read from its files, and the kinds of action. For the files of this folder.
  * A new kind is one file that defines an ActionType, and its row in ACTION_TYPES. */
 #pragma once
+#include "destination/dat/dat.h"
+#include "destination/postgres/target.h"
 #include "job/job.h"
 #include "job/sql_text.h"
-#include "sink/dat.h"
-#include "sink/target.h"
 
 typedef struct {
     char *root;                   /* the jobs' folder, without links */

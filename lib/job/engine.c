@@ -2,7 +2,7 @@
 
 #include "source/bigquery_source.h"
 
-enum { MOST_PARTITIONS = 20000 };
+enum { MAX_PARTITIONS = 20000 };
 
 static char *project_of_credentials(const char *path)
 {
@@ -76,8 +76,8 @@ static bool take_partition(void *context, Bytes tuple, GError **error)
     char *copy = g_strdup(id->str);
     g_ptr_array_add(partitions->ids, copy);
     g_hash_table_add(partitions->seen, copy);
-    return partitions->ids->len <= MOST_PARTITIONS ||
-           error_set(error, ERROR_FAILED, "there are over %d partitions", MOST_PARTITIONS);
+    return partitions->ids->len <= MAX_PARTITIONS ||
+           error_set(error, ERROR_FAILED, "there are over %d partitions", MAX_PARTITIONS);
 }
 
 char **engine_partitions(const Engine *engine, char *sql, GError **error)

@@ -1,8 +1,8 @@
 /* Runs do: export, as a query's source and one of three sinks. */
+#include "destination/bigquery/table.h"
+#include "destination/postgres/upsert.h"
 #include "job/export.h"
-#include "load/pipeline.h"
-#include "sink/bigquery_table.h"
-#include "sink/upsert.h"
+#include "transfer/pipeline.h"
 
 typedef struct {
     const Action *action;

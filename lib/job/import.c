@@ -1,8 +1,8 @@
 /* do: import loads the last export's .dat into a table of the target, in one transaction. */
+#include "destination/postgres/import.h"
 #include "job/action.h"
-#include "load/pipeline.h"
-#include "sink/append.h"
 #include "source/lines.h"
+#include "transfer/pipeline.h"
 
 static const Action *find_export(const Action *action)
 {

@@ -1,7 +1,7 @@
 /* Jobs: lists of actions that the operator keeps as files. They are read each time they are used.
  */
 #pragma once
-#include "load/delivery.h"
+#include "transfer/transfer.h"
 
 /* What jobs need from the server's settings. Everything is borrowed; text is NULL if unset. */
 typedef struct {

@@ -3,7 +3,7 @@
 #include <yaml.h>
 
 /* libyaml's time grows with the square of the nesting, and of the number of anchors. */
-enum { MOST_MARKS = 5000 };
+enum { MAX_MARKS = 5000 };
 
 #define QUOTE_HINT "a value that starts with {{ must be in double quotes"
 
@@ -197,9 +197,9 @@ bool job_file_read(Job *job)
     size_t marks = 0;
     for (size_t i = 0; i < text->len; i++)
         marks += text->str[i] != '\0' && strchr("[{&*", text->str[i]) != NULL;
-    if (marks > MOST_MARKS)
+    if (marks > MAX_MARKS)
         return job_fault(job, JOB_FILE, 1, "the file has over %d brackets, anchors and aliases",
-                         MOST_MARKS);
+                         MAX_MARKS);
 
     yaml_parser_t parser;
     yaml_parser_initialize(&parser);

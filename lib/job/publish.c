@@ -1,7 +1,7 @@
 /* do: publish: what its elements may be. publish_run.c moves the rows. */
 #include "job/publish.h"
 
-#include "sink/path.h"
+#include "destination/files/path.h"
 
 bool publishes_to_bucket(const Action *action)
 {

@@ -1,9 +1,9 @@
 /* Runs do: publish: a pipeline a year, with a slice for each partition. */
+#include "destination/files/files.h"
 #include "google/query.h"
 #include "job/engine.h"
 #include "job/publish.h"
-#include "load/pipeline.h"
-#include "sink/files.h"
+#include "transfer/pipeline.h"
 
 typedef struct {
     const Action *action;
@@ -196,9 +196,9 @@ bool publish_run(const Action *action, Progress *progress, GError **error)
 bool publish_rehearse(const Action *action, Progress *progress, GError **error)
 {
     g_auto(Engine) engine = {0};
-    g_auto(Loan) loan = {0};
+    g_auto(PooledConnection) connection = {0};
     return check_settings(action, progress->jobs, error) &&
            engine_open(&engine, action, progress, error) &&
-           (engine.pool != NULL ? reading_begin(engine.pool, "", engine.stop, &loan, error)
+           (engine.pool != NULL ? reading_begin(engine.pool, "", engine.stop, &connection, error)
                                 : query_probe(engine.google, engine.project, engine.stop, error));
 }

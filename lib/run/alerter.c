@@ -65,7 +65,7 @@ static bool post(const Alerter *alerter, const cJSON *alert, Stop *stop)
     }
     if (!http_succeeded(reply.status))
         log_line("ECHO_ALERT_URL refused an alert with HTTP %ld", reply.status);
-    return !http_is_passing(reply.status);
+    return !http_is_transient(reply.status);
 }
 
 static void post_what_is_owed(void *context, Stop *stop)

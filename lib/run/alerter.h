@@ -1,6 +1,6 @@
 /* Posts alerts to the webhook from a thread of its own, so that a dead webhook harms no run. */
 #pragma once
-#include "base/pool.h"
+#include "postgres/pool.h"
 
 typedef struct Alerter Alerter;
 

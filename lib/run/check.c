@@ -1,12 +1,12 @@
 #include "run/check.h"
 
+#include "destination/bigquery/table.h"
 #include "google/query.h"
+#include "postgres/horizon.h"
 #include "run/table_export.h"
-#include "sink/bigquery_table.h"
-#include "source/horizon.h"
 #include "source/survey.h"
 
-enum { MOST_COUNTED = 2000000 };
+enum { MAX_COUNTED = 2000000 };
 
 typedef struct {
     const Loader *loader;
@@ -49,12 +49,12 @@ static bool count_waiting(Checker *checker, Pg *pg, Instant after, Instant throu
     g_autofree char *range = table_range(&checker->table, after, through);
     g_autofree char *sql =
         g_strdup_printf("SELECT count(*) FROM (SELECT FROM %s WHERE %s LIMIT %d) waiting",
-                        checker->table.name, range, MOST_COUNTED);
+                        checker->table.name, range, MAX_COUNTED);
     g_autoptr(PGresult) count = pg_query(pg, SQL(sql, NULL), error);
     if (count == NULL)
         return false;
     int64_t counted = pg_integer(count, 0, 0, 0);
-    *rows = counted < MOST_COUNTED ? counted : MAX(counted, *rows);
+    *rows = counted < MAX_COUNTED ? counted : MAX(counted, *rows);
     return true;
 }
 
@@ -62,20 +62,20 @@ static bool check_source(Checker *checker, GError **error)
 {
     const Export *export = checker->export;
     const Table *table = &checker->table;
-    g_auto(Loan) loan = {0};
+    g_auto(PooledConnection) connection = {0};
     g_auto(Survey) survey = {0};
     g_autoptr(cJSON) stored =
         checker->stream != NULL ? stream_recall(checker->stream, "marks") : NULL;
     stored = stored != NULL ? stored : cJSON_CreateArray();
     Marks marks;
-    if (!table_begin(checker->loader->reads, true, checker->stop, &loan, error) ||
-        !table_inspect(&checker->table, &loan, export, error) ||
-        !marks_update(loan.pg, stored, false, &marks, error))
+    if (!table_begin(checker->loader->reads, true, checker->stop, &connection, error) ||
+        !table_inspect(&checker->table, &connection, export, error) ||
+        !marks_update(connection.pg, stored, false, &marks, error))
         return false;
     Instant after = export_reads_after(export, export->exported_through);
     Instant through = latest_stamp(marks.now, table_time(table));
-    if (!survey_table(&survey, loan.pg, table, after, through, error) ||
-        !count_waiting(checker, loan.pg, after, through, &survey.expected_rows, error))
+    if (!survey_table(&survey, connection.pg, table, after, through, error) ||
+        !count_waiting(checker, connection.pg, after, through, &survey.expected_rows, error))
         return false;
 
     find(checker, "source", "ok", "%s can be read, with %zu columns to send", table->name,

@@ -2,7 +2,7 @@
 
 enum { CALL_CONNECTIONS = 3, BOOK_CONNECTIONS = 3, VERIFICATIONS = 2 };
 
-static GHashTable *open_routes(const Config *config, Gate *gate)
+static GHashTable *open_routes(const Config *config, Semaphore *gate)
 {
     GHashTable *pools =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)pool_free);
@@ -18,10 +18,10 @@ Services *services_new(const Config *config)
     static const char DATABASE[] = "ECHO_DATABASE_URL";
     Services *services = g_new(Services, 1);
     *services = (Services){.config = config,
-                           .call_gate = gate_new(CALL_CONNECTIONS),
-                           .book_gate = gate_new(BOOK_CONNECTIONS),
-                           .verify_gate = gate_new(VERIFICATIONS),
-                           .copy_gate = gate_new((unsigned)config->source_copies)};
+                           .call_gate = semaphore_new(CALL_CONNECTIONS),
+                           .book_gate = semaphore_new(BOOK_CONNECTIONS),
+                           .verify_gate = semaphore_new(VERIFICATIONS),
+                           .copy_gate = semaphore_new((unsigned)config->source_copies)};
     services->calls = pool_new(DATABASE, config->database_url, services->call_gate);
     services->books = pool_new(DATABASE, config->database_url, services->book_gate);
     services->loader = (Loader){
@@ -51,9 +51,9 @@ void services_free(Services *services)
     pool_free(services->loader.reads);
     pool_free(services->books);
     pool_free(services->calls);
-    gate_free(services->verify_gate);
-    gate_free(services->copy_gate);
-    gate_free(services->book_gate);
-    gate_free(services->call_gate);
+    semaphore_free(services->verify_gate);
+    semaphore_free(services->copy_gate);
+    semaphore_free(services->book_gate);
+    semaphore_free(services->call_gate);
     g_free(services);
 }

@@ -19,7 +19,7 @@ typedef struct {
     const Config *config;
     /* Apart, so that neither long reads nor many calls can keep a run from renewing its lease. */
     Pool *calls, *books;
-    Gate *call_gate, *book_gate, *copy_gate, *verify_gate;
+    Semaphore *call_gate, *book_gate, *copy_gate, *verify_gate;
     Loader loader;
     Alerter *alerter;
     Jobs jobs;

@@ -1,6 +1,6 @@
 #include "run/table_export.h"
 
-#include "sink/bigquery_table.h"
+#include "destination/bigquery/table.h"
 #include "source/gaps.h"
 #include "source/rejects.h"
 #include "source/window.h"

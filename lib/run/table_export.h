@@ -1,6 +1,6 @@
 /* An export of one of Echo's tables: its loads, retries and repairs. */
 #pragma once
-#include "load/delivery.h"
+#include "transfer/transfer.h"
 
 MUST_CHECK bool table_export_run(const Loader *loader, Run *run, GError **error);
 

@@ -1,10 +1,10 @@
 #include "run/verify.h"
 
-#include "load/standing.h"
+#include "destination/bigquery/table.h"
+#include "postgres/horizon.h"
 #include "run/table_export.h"
-#include "sink/bigquery_table.h"
 #include "source/census.h"
-#include "source/horizon.h"
+#include "transfer/delivered.h"
 
 #define DEFAULT_SPAN (30 * DAY)
 
@@ -206,7 +206,7 @@ static cJSON *repair(Runner *runner, const char *id, Span *span, GError **error)
 cJSON *verify(Runner *runner, const Services *services, const Verification *wanted, GError **error)
 {
     Stop *stop = runner_shutdown(runner);
-    if (!gate_enter(services->verify_gate, stop, error))
+    if (!semaphore_acquire(services->verify_gate, stop, error))
         return NULL;
     Span span = {0};
     cJSON *findings = NULL;
@@ -216,7 +216,7 @@ cJSON *verify(Runner *runner, const Services *services, const Verification *want
             wanted->repair ? repair(runner, wanted->export_id, &span, error) : cJSON_CreateNull();
     if (report != NULL)
         findings = compare_undisturbed(services, wanted->export_id, &span, stop, error);
-    gate_leave(services->verify_gate);
+    semaphore_release(services->verify_gate);
     if (findings != NULL)
         json_set(findings, "repair", g_steal_pointer(&report));
     return findings;

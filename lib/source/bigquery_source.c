@@ -1,6 +1,6 @@
 #include "source/bigquery_source.h"
 
-#include "source/bigquery_rows.h"
+#include "google/rows.h"
 #include "source/statements.h"
 
 #include <stdatomic.h>

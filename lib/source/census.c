@@ -1,7 +1,7 @@
 #include "source/census.h"
 
+#include "google/rows.h"
 #include "google/tables.h"
-#include "source/bigquery_rows.h"
 
 static Day *day_at(Census *census, Instant start)
 {
@@ -23,10 +23,10 @@ static bool count_source(Census *census, Stop *stop, GError **error)
         " sum(('x' || left(md5(convert_to(id::text, 'UTF8')), 15))::bit(60)::int8)::text"
         " FROM %s WHERE %s GROUP BY 1 ORDER BY 1",
         table->time_name, table->name, range);
-    g_auto(Loan) loan = {0};
-    if (!table_begin(table->pool, false, stop, &loan, error))
+    g_auto(PooledConnection) connection = {0};
+    if (!table_begin(table->pool, false, stop, &connection, error))
         return false;
-    g_autoptr(PGresult) days = pg_query(loan.pg, SQL(sql, NULL), error);
+    g_autoptr(PGresult) days = pg_query(connection.pg, SQL(sql, NULL), error);
     for (int i = 0; i < PQntuples(days); i++) {
         Count *count = &day_at(census, pg_integer(days, i, 0, 0))->source;
         *count = (Count){pg_integer(days, i, 1, 0), pg_integer(days, i, 2, 0), ""};

@@ -1,6 +1,6 @@
 #include "source/changes.h"
 
-#include "source/held.h"
+#include "base/spool.h"
 #include "source/route_clock.h"
 
 /* A year before 0001-01-01, which some languages write for a time that was never set. */
@@ -235,11 +235,11 @@ static bool read_slice(Source *base, Slice *slice, CopyHandler handle, void *con
                  .last = INSTANT_MIN};
     changes->most_rows = MAX(changes->most_rows, changes->rows);
     changes->rows = 0;
-    g_auto(Loan) loan = {0};
-    if (!select_begin(query, stop, &loan, error) ||
-        (slice->query = sql_after(changes, loan.pg, changes->start, error)) == NULL ||
-        !select_copy(query, loan.pg, slice->query, take_row, &pass, error) ||
-        !end_pass(&pass, loan.pg, slice->query, error))
+    g_auto(PooledConnection) connection = {0};
+    if (!select_begin(query, stop, &connection, error) ||
+        (slice->query = sql_after(changes, connection.pg, changes->start, error)) == NULL ||
+        !select_copy(query, connection.pg, slice->query, take_row, &pass, error) ||
+        !end_pass(&pass, connection.pg, slice->query, error))
         return false;
     slice->through = changes->safe;
     if (changes->finished)
@@ -303,14 +303,15 @@ static bool check_clock(const Changes *changes, GError **error)
 static bool read_clock(Changes *changes, GError **error)
 {
     const ChangesPlan *plan = &changes->plan;
-    g_auto(Loan) loan = {0};
+    g_auto(PooledConnection) connection = {0};
     int64_t repeat = 0;
-    return select_begin(plan->query, plan->stream->run->stop, &loan, error) &&
-           route_clock_read(loan.pg, plan->stream, changes->type, plan->late, &changes->clock,
+    return select_begin(plan->query, plan->stream->run->stop, &connection, error) &&
+           route_clock_read(connection.pg, plan->stream, changes->type, plan->late, &changes->clock,
                             error) &&
            check_clock(changes, error) &&
-           (changes->first_value = route_clock_spell(
-                loan.pg, changes->type, MAX(plan->saved, BEFORE_ANY_TIME), &repeat, error)) != NULL;
+           (changes->first_value =
+                route_clock_spell(connection.pg, changes->type, MAX(plan->saved, BEFORE_ANY_TIME),
+                                  &repeat, error)) != NULL;
 }
 
 Source *changes_open(const ChangesPlan *plan, GError **error)

@@ -2,7 +2,7 @@
  * again and again, a slice each time, and no row comes twice. docs/jobs.md gives the rules. */
 #pragma once
 #include "source/select.h"
-#include "store/stream.h"
+#include "store/checkpoint.h"
 
 #define LAST_VALUE "last_value_ts"
 #define LAST_VALUE_PLACEHOLDER "{{" LAST_VALUE "}}"

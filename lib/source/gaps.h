@@ -2,7 +2,7 @@
  * span. Each slice says which ids BigQuery has. */
 #pragma once
 #include "source/census.h"
-#include "store/stream.h"
+#include "store/checkpoint.h"
 
 /* Borrows everything but `resource`, which it takes (see Census). */
 Source *gaps_open(Pool *pool, Stream *stream, Google *google, const TableName *name,

@@ -11,8 +11,9 @@ static const char BEGIN[] =
     "SELECT " DECLARE_HARMLESS ", CASE WHEN current_setting('transaction_timeout', true) <> '0'"
     " THEN set_config('transaction_timeout', '0', true) END;";
 
-bool reading_begin(Pool *pool, const char *settings, Stop *stop, Loan *loan, GError **error)
+bool reading_begin(Pool *pool, const char *settings, Stop *stop, PooledConnection *connection,
+                   GError **error)
 {
     g_autofree char *script = g_strconcat(BEGIN, settings, NULL);
-    return pool_borrow(pool, stop, loan, error) && pg_execute(loan->pg, script, error);
+    return pool_borrow(pool, stop, connection, error) && pg_execute(connection->pg, script, error);
 }

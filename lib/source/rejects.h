@@ -2,7 +2,7 @@
  * has are taken off the list. */
 #pragma once
 #include "source/table.h"
-#include "store/stream.h"
+#include "store/checkpoint.h"
 
 /* Borrows both. */
 Source *rejects_open(Pool *pool, Stream *stream, GError **error);

@@ -1,6 +1,6 @@
 #include "source/route_clock.h"
 
-#include "source/horizon.h"
+#include "postgres/horizon.h"
 
 /* Most marks clear within milliseconds, and a query's one snapshot gains only by those that have.
  */

@@ -2,7 +2,7 @@
  * connection's, and its Instants count as if that were UTC. */
 #pragma once
 #include "format/columns.h"
-#include "store/stream.h"
+#include "store/checkpoint.h"
 
 typedef struct {
     Instant now;

@@ -2,19 +2,20 @@
 
 #include "source/statements.h"
 
-bool select_begin(const Select *query, Stop *stop, Loan *loan, GError **error)
+bool select_begin(const Select *query, Stop *stop, PooledConnection *connection, GError **error)
 {
-    return reading_begin(query->pool, "SET LOCAL standard_conforming_strings = on", stop, loan,
-                         error);
+    return reading_begin(query->pool, "SET LOCAL standard_conforming_strings = on", stop,
+                         connection, error);
 }
 
 Select *select_describe(Pool *pool, const char *sql, Stop *stop, GError **error)
 {
     g_autoptr(Select) query = g_new(Select, 1);
     *query = (Select){pool, FORM_TEXT, .stamp = NO_STAMP};
-    g_auto(Loan) loan = {0};
-    g_autoptr(PGresult) description =
-        select_begin(query, stop, &loan, error) ? shape_describe(loan.pg, sql, error) : NULL;
+    g_auto(PooledConnection) connection = {0};
+    g_autoptr(PGresult) description = select_begin(query, stop, &connection, error)
+                                          ? shape_describe(connection.pg, sql, error)
+                                          : NULL;
     if (description == NULL)
         return NULL;
     query->kept = query->count = (size_t)PQnfields(description);
@@ -64,16 +65,17 @@ static const char CAST_NAME[] =
 
 bool select_convert(Select *query, const TypeId *types, Stop *stop, GError **error)
 {
-    g_auto(Loan) loan = {0};
+    g_auto(PooledConnection) connection = {0};
     bool alike = true;
     for (size_t i = 0; i < query->kept; i++) {
         alike &= column_type(types[i]) != NULL;
         if (query->types[i] == types[i])
             continue;
-        if (loan.pg == NULL && !select_begin(query, stop, &loan, error))
+        if (connection.pg == NULL && !select_begin(query, stop, &connection, error))
             return false;
-        g_autoptr(PGresult) cast = pg_query(
-            loan.pg, SQL(CAST_NAME, digits(query->types[i]).text, digits(types[i]).text), error);
+        g_autoptr(PGresult) cast =
+            pg_query(connection.pg,
+                     SQL(CAST_NAME, digits(query->types[i]).text, digits(types[i]).text), error);
         if (cast == NULL)
             return false;
         query->casts[i] = PQntuples(cast) > 0 ? g_strdup(pg_text(cast, 0, 0)) : NULL;
@@ -128,10 +130,10 @@ bool select_open(Select *query, const char *sql, Stop *stop, GError **error)
 {
     query->form = FORM_OPENED;
     g_autofree char *select = select_rows(query, sql);
-    g_auto(Loan) loan = {0};
+    g_auto(PooledConnection) connection = {0};
     g_clear_pointer(&query->shape, shape_free);
-    if (!select_begin(query, stop, &loan, error) ||
-        (query->shape = shape_of(loan.pg, select, error)) == NULL)
+    if (!select_begin(query, stop, &connection, error) ||
+        (query->shape = shape_of(connection.pg, select, error)) == NULL)
         return false;
     Columns *all = query->shape->columns;
     query->opened = (Columns){all->at + (query->stamp != NO_STAMP), query->kept, all->check_utf8};
@@ -181,9 +183,9 @@ static bool read_slice(Source *base, Slice *slice, CopyHandler handle, void *con
                        GError **error)
 {
     const Select *query = ((SelectSource *)base)->query;
-    g_auto(Loan) loan = {0};
-    return select_begin(query, stop, &loan, error) &&
-           select_copy(query, loan.pg, slice->query, handle, context, error);
+    g_auto(PooledConnection) connection = {0};
+    return select_begin(query, stop, &connection, error) &&
+           select_copy(query, connection.pg, slice->query, handle, context, error);
 }
 
 static void free_source(Source *base)

@@ -40,7 +40,8 @@ MUST_CHECK bool select_convert(Select *query, const TypeId *types, Stop *stop, G
 MUST_CHECK bool select_open(Select *query, const char *sql, Stop *stop, GError **error);
 
 /* reading_begin() for it. */
-MUST_CHECK bool select_begin(const Select *query, Stop *stop, Loan *loan, GError **error);
+MUST_CHECK bool select_begin(const Select *query, Stop *stop, PooledConnection *connection,
+                             GError **error);
 /* A SELECT of the greatest stamp in `sql` with its number of rows, as one record. The caller owns
  * it. */
 char *select_newest(const Select *query, const char *sql);

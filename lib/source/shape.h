@@ -1,7 +1,7 @@
 /* The columns of a Postgres query, and its rows in the forms that format/ expects for them. */
 #pragma once
-#include "base/pg.h"
 #include "format/columns.h"
+#include "postgres/pg.h"
 
 typedef struct {
     Columns *columns;

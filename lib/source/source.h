@@ -1,9 +1,9 @@
 /* Where rows come from, a slice at a time. A source's own struct starts with a Source. */
 #pragma once
-#include "base/pg.h"
 #include "format/columns.h"
 #include "format/digest.h"
 #include "format/row.h"
+#include "postgres/pg.h"
 
 typedef struct {
     char *query; /* what selects its rows */

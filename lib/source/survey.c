@@ -2,7 +2,7 @@
 
 #define WARN(survey, ...) g_ptr_array_add((survey)->warnings, g_strdup_printf(__VA_ARGS__))
 
-enum { MOST_COUNTED = 1000 };
+enum { MAX_COUNTED = 1000 };
 
 /* The planner knows what an index can serve, also behind views and partitions. Quotes in a name are
  * escaped in its answer, so no name can pass for one of these keys. */
@@ -55,12 +55,12 @@ static bool survey_times(Survey *survey, Pg *pg, const Table *table, Instant thr
     g_autofree char *sql =
         g_strdup_printf("SELECT count(*) - count(t), count(t), NOT EXISTS (SELECT FROM %s)"
                         " FROM (SELECT %s FROM %s WHERE %s IS NULL OR %s LIMIT %d) odd (t)",
-                        name, time, name, time, ahead, MOST_COUNTED);
+                        name, time, name, time, ahead, MAX_COUNTED);
     g_autoptr(PGresult) counts = pg_query(pg, SQL(sql, NULL), error);
     if (counts == NULL)
         return false;
     int64_t untimed = pg_integer(counts, 0, 0, 0), early = pg_integer(counts, 0, 1, 0);
-    const char *at_least = untimed + early == MOST_COUNTED ? "at least " : "";
+    const char *at_least = untimed + early == MAX_COUNTED ? "at least " : "";
     survey->empty = pg_flag(counts, 0, 2);
     if (untimed > 0)
         WARN(survey,

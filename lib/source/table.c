@@ -24,13 +24,14 @@ const EchoSource *echo_source(const char *name)
     "SET LOCAL TimeZone = UTC; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = " \
     "0;"
 
-bool table_begin(Pool *pool, bool by_index, Stop *stop, Loan *loan, GError **error)
+bool table_begin(Pool *pool, bool by_index, Stop *stop, PooledConnection *connection,
+                 GError **error)
 {
     return reading_begin(pool,
                          by_index ? SETTINGS "SET LOCAL enable_seqscan = off;"
                                              "SET LOCAL enable_sort = off"
                                   : SETTINGS,
-                         stop, loan, error);
+                         stop, connection, error);
 }
 
 /* A listed name means the column that is spelt so, or else the one that differs only in case. */
@@ -122,10 +123,11 @@ static bool read_slice(Source *base, Slice *slice, CopyHandler handle, void *con
                        GError **error)
 {
     Table *table = (Table *)base;
-    g_auto(Loan) loan = {0};
+    g_auto(PooledConnection) connection = {0};
     CopyTotals totals = {0};
-    bool read = table_begin(table->pool, false, stop, &loan, error) &&
-                shape_copy(loan.pg, table->shape, slice->query, handle, context, &totals, error);
+    bool read =
+        table_begin(table->pool, false, stop, &connection, error) &&
+        shape_copy(connection.pg, table->shape, slice->query, handle, context, &totals, error);
     table->bytes_read += totals.bytes;
     table->rows_read += totals.rows;
     return read;
@@ -143,14 +145,15 @@ static bool identify(Source *base, Row *row, GString *id, GError **error)
     return true;
 }
 
-bool table_inspect(Table *table, Loan *loan, const Export *export, GError **error)
+bool table_inspect(Table *table, PooledConnection *connection, const Export *export, GError **error)
 {
     const EchoSource *source = echo_source(export->source);
     if (source == NULL)
         return error_set(error, ERROR_FAILED, "%s is not one of Echo's sources", export->source);
-    *table = (Table){.pool = loan->pool, .name = source->name, .time_name = source->time_column};
+    *table =
+        (Table){.pool = connection->pool, .name = source->name, .time_name = source->time_column};
     g_autoptr(PGresult) names =
-        pg_query(loan->pg,
+        pg_query(connection->pg,
                  SQL("SELECT coalesce(json_agg(attname ORDER BY attnum), '[]') FROM pg_attribute"
                      " WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped",
                      table->name),
@@ -167,14 +170,14 @@ bool table_inspect(Table *table, Loan *loan, const Export *export, GError **erro
 
     g_autoptr(GError) cause = NULL;
     table->select = write_select(table, selection);
-    table->shape = shape_of(loan->pg, table->select, &cause);
+    table->shape = shape_of(connection->pg, table->select, &cause);
     if (table->shape == NULL)
-        return unreadable(table, loan->pg, &cause, error);
+        return unreadable(table, connection->pg, &cause, error);
     Columns *columns = table->shape->columns;
     for (size_t i = 0; i < columns->count; i++)
         columns->at[i].hashed = lists(table, selection->hash, columns->at[i].name);
     table->base = (Source){.columns = columns,
-                           .readers = pool_size(loan->pool),
+                           .readers = pool_size(connection->pool),
                            .lets_go = true,
                            .read = read_slice,
                            .identify = identify};
@@ -183,9 +186,9 @@ bool table_inspect(Table *table, Loan *loan, const Export *export, GError **erro
 
 bool table_open(Table *table, Pool *pool, const Export *export, Stop *stop, GError **error)
 {
-    g_auto(Loan) loan = {0};
-    return table_begin(pool, false, stop, &loan, error) &&
-           table_inspect(table, &loan, export, error);
+    g_auto(PooledConnection) connection = {0};
+    return table_begin(pool, false, stop, &connection, error) &&
+           table_inspect(table, &connection, export, error);
 }
 
 void table_clear(Table *table)

@@ -26,10 +26,12 @@ typedef struct {
 } Table;
 
 /* reading_begin() for these tables. With `by_index`, the planner uses any index that can serve. */
-MUST_CHECK bool table_begin(Pool *pool, bool by_index, Stop *stop, Loan *loan, GError **error);
+MUST_CHECK bool table_begin(Pool *pool, bool by_index, Stop *stop, PooledConnection *connection,
+                            GError **error);
 /* Fills in `table`, which starts as {0}, from the export's source and selection. ERROR_INVALID if
  * the selection names a column that is not there. */
-MUST_CHECK bool table_inspect(Table *table, Loan *loan, const Export *export, GError **error);
+MUST_CHECK bool table_inspect(Table *table, PooledConnection *connection, const Export *export,
+                              GError **error);
 /* The two calls above, for a caller that has nothing else to ask. */
 MUST_CHECK bool table_open(Table *table, Pool *pool, const Export *export, Stop *stop,
                            GError **error);

@@ -1,9 +1,9 @@
 #include "source/window.h"
 
-#include "source/horizon.h"
+#include "postgres/horizon.h"
 #include "source/survey.h"
 
-enum { FIRST_SLICE_ROWS = 4096, FEWEST_ROWS = 64, MOST_ROWS = 100000, SLICE_BYTES = 32 << 20 };
+enum { FIRST_SLICE_ROWS = 4096, FEWEST_ROWS = 64, MAX_ROWS = 100000, SLICE_BYTES = 32 << 20 };
 
 typedef struct {
     Table table;
@@ -31,9 +31,9 @@ static bool cut(const Window *window, Pg *pg, Instant *through, GError **error)
     size_t rows = table->rows_read, bytes = table->bytes_read;
     size_t wanted = rows == 0 ? FIRST_SLICE_ROWS : SLICE_BYTES / (bytes / rows + 1);
     g_autofree char *range = table_range(table, window->position, window->end);
-    g_autofree char *sql = g_strdup_printf(
-        "SELECT %s FROM %s WHERE %s ORDER BY 1 OFFSET %zu LIMIT 1", table->time_name, table->name,
-        range, CLAMP(wanted, FEWEST_ROWS, MOST_ROWS));
+    g_autofree char *sql =
+        g_strdup_printf("SELECT %s FROM %s WHERE %s ORDER BY 1 OFFSET %zu LIMIT 1",
+                        table->time_name, table->name, range, CLAMP(wanted, FEWEST_ROWS, MAX_ROWS));
     g_autoptr(PGresult) edge = pg_query(pg, SQL(sql, NULL), error);
     if (PQntuples(edge) > 0) {
         Bytes value = {PQgetvalue(edge, 0, 0), (size_t)PQgetlength(edge, 0, 0)};
@@ -47,13 +47,13 @@ static bool next_slice(Source *base, Slice **slice, Stop *stop, GError **error)
     Window *window = (Window *)base;
     if (window->position >= window->end)
         return true;
-    g_auto(Loan) loan = {0};
+    g_auto(PooledConnection) connection = {0};
     Instant through = window->end;
     /* Most marks clear within milliseconds, so look again before each slice takes its snapshot. */
     bool held = window->marks.held != INSTANT_MAX;
-    if (!table_begin(window->table.pool, true, stop, &loan, error) ||
-        (window->in_time_order && !cut(window, loan.pg, &through, error)) ||
-        (held && !update_marks(window, loan.pg, false, error)))
+    if (!table_begin(window->table.pool, true, stop, &connection, error) ||
+        (window->in_time_order && !cut(window, connection.pg, &through, error)) ||
+        (held && !update_marks(window, connection.pg, false, error)))
         return false;
     *slice = table_slice(&window->table, window->position, through);
     (*slice)->horizon = horizon_for(&window->marks, window->late, table_time(&window->table));
@@ -140,9 +140,9 @@ static bool prepare(Window *window, Pool *pool, GError **error)
 {
     Run *run = window->stream->run;
     Instant floor = window->stream->floor;
-    g_auto(Loan) loan = {0};
-    if (!table_begin(pool, true, run->stop, &loan, error) ||
-        !update_marks(window, loan.pg, true, error))
+    g_auto(PooledConnection) connection = {0};
+    if (!table_begin(pool, true, run->stop, &connection, error) ||
+        !update_marks(window, connection.pg, true, error))
         return false;
     if (floor > window->marks.now)
         return error_set(error, ERROR_FAILED,
@@ -150,11 +150,11 @@ static bool prepare(Window *window, Pool *pool, GError **error)
                          "as delivered, so rows stamped between the two would be missed. Correct "
                          "the clock or wait it out, then run echo-cli export verify --repair",
                          instant_text(window->marks.now).text, instant_text(floor).text);
-    if (!table_inspect(&window->table, &loan, run->export, error))
+    if (!table_inspect(&window->table, &connection, run->export, error))
         return false;
     window->position = export_reads_after(run->export, floor);
     window->end = latest_stamp(run->started_at, table_time(&window->table));
-    return look_over(window, loan.pg, error);
+    return look_over(window, connection.pg, error);
 }
 
 Source *window_open(Pool *pool, Stream *stream, int64_t late, GError **error)
@@ -176,11 +176,11 @@ Source *window_open(Pool *pool, Stream *stream, int64_t late, GError **error)
 
 cJSON *window_first_state(Pool *pool, Stop *stop, GError **error)
 {
-    g_auto(Loan) loan = {0};
+    g_auto(PooledConnection) connection = {0};
     g_autoptr(cJSON) state = cJSON_CreateObject();
     Marks marks;
     bool marked =
-        table_begin(pool, false, stop, &loan, error) &&
-        marks_update(loan.pg, cJSON_AddArrayToObject(state, "marks"), true, &marks, error);
+        table_begin(pool, false, stop, &connection, error) &&
+        marks_update(connection.pg, cJSON_AddArrayToObject(state, "marks"), true, &marks, error);
     return marked ? g_steal_pointer(&state) : NULL;
 }

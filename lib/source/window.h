@@ -1,7 +1,7 @@
 /* The rows of a table between its stream's floor and the start of the run, in slices by time. */
 #pragma once
 #include "source/table.h"
-#include "store/stream.h"
+#include "store/checkpoint.h"
 
 /* Borrows `pool` and `stream`. `late` is how much older than its transaction a row's time may be.
  * Adds what it notices about the table to the run's warnings. */

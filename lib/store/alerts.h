@@ -2,7 +2,7 @@
  * however many servers there are. */
 #pragma once
 #include "base/json.h"
-#include "base/pool.h"
+#include "postgres/pool.h"
 
 /* Notes an alert for each change since the last, of one export or, with NULL, of all. */
 MUST_CHECK bool alerts_note(Pool *pool, const char *export_id, GError **error);

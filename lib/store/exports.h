@@ -2,7 +2,7 @@
  * unknown, or no UUID, gives ERROR_NOT_FOUND. */
 #pragma once
 #include "base/json.h"
-#include "base/pool.h"
+#include "postgres/pool.h"
 
 /* Which columns leave Postgres, and how. Each list may be NULL. */
 typedef struct {

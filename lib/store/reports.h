@@ -2,7 +2,7 @@
  * the API's form. An unknown export gives ERROR_NOT_FOUND. */
 #pragma once
 #include "base/json.h"
-#include "base/pool.h"
+#include "postgres/pool.h"
 
 /* The text of an array, newest first. `before`, a run's id, may be NULL. */
 char *reports_list(Pool *pool, const char *export_id, int64_t limit, const char *before,

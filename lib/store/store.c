@@ -10,9 +10,9 @@
 /* Failures that say nothing against the statement, and ones that the caller's text caused. */
 static void reclassify(GError *error, const char *sqlstate)
 {
-    bool passing = g_str_has_prefix(sqlstate, "40") || g_str_has_prefix(sqlstate, "53") ||
-                   g_str_equal(sqlstate, "57014") || g_str_equal(sqlstate, "25006");
-    if (passing || error_is(error, ERROR_STOPPED))
+    bool transient = g_str_has_prefix(sqlstate, "40") || g_str_has_prefix(sqlstate, "53") ||
+                     g_str_equal(sqlstate, "57014") || g_str_equal(sqlstate, "25006");
+    if (transient || error_is(error, ERROR_STOPPED))
         error->code = ERROR_UNAVAILABLE;
     else if (g_str_equal(sqlstate, "22P05")) /* not in the database's encoding */
         error->code = ERROR_INVALID;
@@ -30,13 +30,13 @@ static PGresult *transact(Pool *pool, const char *settings, const Statement *sta
 
     g_autoptr(Stop) stop = stop_new(NULL);
     stop_expire_at(stop, uptime() + patience, "Postgres is unavailable: it did not answer in time");
-    g_auto(Loan) loan = {0};
+    g_auto(PooledConnection) connection = {0};
     g_autoptr(GError) cause = NULL;
-    PGresult *result = pool_borrow(pool, stop, &loan, &cause)
-                           ? pg_batch(loan.pg, all, count + 3, count + 1, &cause)
+    PGresult *result = pool_borrow(pool, stop, &connection, &cause)
+                           ? pg_batch(connection.pg, all, count + 3, count + 1, &cause)
                            : NULL;
     if (result == NULL) {
-        reclassify(cause, loan.pg != NULL ? pg_sqlstate(loan.pg) : "");
+        reclassify(cause, connection.pg != NULL ? pg_sqlstate(connection.pg) : "");
         error_pass(error, &cause);
     }
     return result;

@@ -1,7 +1,7 @@
 /* How statements on our own tables are run. For the files of this folder; others call those. */
 #pragma once
 #include "base/json.h"
-#include "base/pool.h"
+#include "postgres/pool.h"
 
 /* Marks a transaction as one that writes no source row, so that it holds no horizon back. */
 #define HARMLESS_LOCK_KEY "1164142703"

@@ -238,7 +238,7 @@ bool fake_batch_store(FakeBatch *batch, FakeTables *tables, const char *name, GE
     }
     g_string_append(copy, ") FROM STDIN (FORMAT csv)");
 
-    g_auto(Loan) loan = {0};
+    g_auto(PooledConnection) loan = {0};
     if (!pool_borrow(tables->pool, NULL, &loan, error) ||
         !pg_execute(loan.pg, "SET TimeZone = UTC; SET synchronous_commit = off", error) ||
         !pg_copy_start(loan.pg, copy->str, error))

@@ -2,7 +2,7 @@
 #include "tests/fakes/batch.h"
 #include "tests/fakes/routes.h"
 
-enum { MOST_ROWS = 50000, LONGEST_INSERT_ID = 128, LARGEST_REQUEST = 10 * 1024 * 1024 };
+enum { MAX_ROWS = 50000, LONGEST_INSERT_ID = 128, LARGEST_REQUEST = 10 * 1024 * 1024 };
 
 static bool refuse(Exchange *exchange, unsigned status, const char *code, const char *detail)
 {
@@ -69,7 +69,7 @@ static bool add_rows(Exchange *exchange, FakeBatch *batch, Bytes rows)
     int count = 0;
     for (Span each = {.whole = rows}; span_next(&each); count++) {
         Bytes row[2] = {0};
-        if (count == MOST_ROWS || !read_object(each.value, KEYS, "\"{", row) ||
+        if (count == MAX_ROWS || !read_object(each.value, KEYS, "\"{", row) ||
             g_utf8_strlen(span_read(row[0], id), -1) > LONGEST_INSERT_ID)
             return refuse(exchange, 400, "invalid_request", "");
         FakeRefusal refusal = fake_batch_add(batch, row[1], id->str);

@@ -6,7 +6,7 @@
 
 #define READING "Error while reading data, error message: "
 
-enum { LOADS_A_DAY = 1500, MOST_PARTITIONS = 4000, LARGEST_ROW = 100 * 1024 * 1024 };
+enum { LOADS_A_DAY = 1500, MAX_PARTITIONS = 4000, LARGEST_ROW = 100 * 1024 * 1024 };
 
 typedef struct {
     cJSON *status;
@@ -104,7 +104,7 @@ static bool take_data(Loading *loading, GString *data)
     bool read = g_str_has_prefix(data->str, "\x1f\x8b") ? take_gzip(loading, data)
                                                         : take_text(loading, data->str, data->len);
     return read && take_line(loading) &&
-           (fake_batch_partitions(loading->batch) <= MOST_PARTITIONS ||
+           (fake_batch_partitions(loading->batch) <= MAX_PARTITIONS ||
             fail(loading->status, "resourcesExceeded",
                  "Too many partitions produced by load job, allowed 4000"));
 }

@@ -86,7 +86,7 @@ static char *column_names(const PGresult *shape, GHashTable *spellings)
 
 static bool evaluate(FakeTables *tables, Query *query, bool dry, GError **error)
 {
-    g_auto(Loan) loan = {0};
+    g_auto(PooledConnection) loan = {0};
     if (!pool_borrow(tables->pool, NULL, &loan, error) || !pg_execute(loan.pg, SESSION, error))
         return false;
     const char *sql = query->translation.sql->str;

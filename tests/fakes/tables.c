@@ -15,7 +15,7 @@ FakeTables *fake_tables_open(const char *database_url, GError **error)
             return NULL;
     }
     FakeTables *tables = g_new(FakeTables, 1);
-    tables->gate = gate_new(CONNECTIONS);
+    tables->gate = semaphore_new(CONNECTIONS);
     tables->pool = pool_new(NAME, database_url, tables->gate);
     return tables;
 }
@@ -23,14 +23,14 @@ FakeTables *fake_tables_open(const char *database_url, GError **error)
 void fake_tables_close(FakeTables *tables)
 {
     pool_free(tables->pool);
-    gate_free(tables->gate);
+    semaphore_free(tables->gate);
     g_free(tables);
 }
 
 char *fake_tables_ask(FakeTables *tables, const Statement *statement)
 {
     g_autoptr(GError) error = NULL;
-    g_auto(Loan) loan = {0};
+    g_auto(PooledConnection) loan = {0};
     g_autoptr(PGresult) result = pool_borrow(tables->pool, NULL, &loan, &error)
                                      ? pg_query(loan.pg, statement, &error)
                                      : NULL;

@@ -5,10 +5,10 @@
  * the Stado request, or the id of the load job). A failure of that database aborts. */
 #pragma once
 #include "base/json.h"
-#include "base/pool.h"
+#include "postgres/pool.h"
 
 typedef struct {
-    Gate *gate;
+    Semaphore *gate;
     Pool *pool;
 } FakeTables;
 

@@ -1,9 +1,9 @@
 /* What Stado and Google answer. */
+#include "destination/bigquery/row_index.h"
+#include "destination/bigquery/stado_answer.h"
+#include "destination/bigquery/table.h"
 #include "google/reasons.h"
-#include "sink/bigquery_table.h"
-#include "sink/row_index.h"
-#include "sink/stado_answer.h"
-#include "source/bigquery_rows.h"
+#include "google/rows.h"
 #include "tests/fuzz/targets.h"
 
 enum { ROWS = 3 };

@@ -1,6 +1,6 @@
 #include "tests/soak/havoc.h"
 
-enum { PERCENT_OF_PAGES = 20, PERCENT_OF_GOOGLE_CALLS = 15, MOST_LEAD = 8 };
+enum { PERCENT_OF_PAGES = 20, PERCENT_OF_GOOGLE_CALLS = 15, MAX_LEAD = 8 };
 
 #define STADO_ERROR(code) "{\"ok\":false,\"error\":{\"code\":\"" code "\"}}"
 
@@ -40,7 +40,7 @@ static unsigned roll(Havoc *havoc, size_t sides)
 /* Neither route's `count` gets far ahead, or Stado's many requests would draw most faults. */
 static bool strikes(Havoc *havoc, unsigned percent, atomic_int *count)
 {
-    bool ahead = *count > MIN(havoc->stado_faults, havoc->google_faults) + MOST_LEAD;
+    bool ahead = *count > MIN(havoc->stado_faults, havoc->google_faults) + MAX_LEAD;
     bool struck = !havoc->calm && !ahead && roll(havoc, 100) < percent;
     *count += struck;
     return struck;

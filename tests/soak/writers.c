@@ -1,7 +1,7 @@
 #include "tests/soak/writers.h"
 
 #include "base/monitor.h"
-#include "base/pg.h"
+#include "postgres/pg.h"
 
 #include <stdatomic.h>
 

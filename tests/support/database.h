@@ -1,6 +1,6 @@
 /* Real Postgres databases for tests. Any failure fails the test. */
 #pragma once
-#include "base/pg.h"
+#include "postgres/pg.h"
 
 typedef struct {
     const char *name, *url;

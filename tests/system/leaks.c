@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 enum { CALLERS = 4, CALLS_A_ROUND = 500, RUNS_A_ROUND = 5, WARM_UP_ROUNDS = 2 };
-enum { MOST_CONNECTIONS = 10, SPARE_DESCRIPTORS = 2, SPARE_KILOBYTES = 24 << 10 };
+enum { MAX_CONNECTIONS = 10, SPARE_DESCRIPTORS = 2, SPARE_KILOBYTES = 24 << 10 };
 
 static int rounds = 4;
 
@@ -134,7 +134,7 @@ TEST(calls_and_runs_leave_nothing_behind)
 
     wait_until(other_descriptors(&work) <= descriptors + SPARE_DESCRIPTORS, 20);
     wait_until(connections(&work, "state <> 'idle'") == 0, 20);
-    ck_assert_int_le(connections(&work, "true"), MOST_CONNECTIONS);
+    ck_assert_int_le(connections(&work, "true"), MAX_CONNECTIONS);
     ck_assert_str_eq(files_under(work.jobs->temporary), "");
     printf("%d calls and %d runs: %d to %d descriptors, %d to %d kB, %d connections\n",
            rounds * CALLS_A_ROUND, rounds * RUNS_A_ROUND, descriptors, other_descriptors(&work),

@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { MOST_CONNECTIONS = 512, MOST_CALLS = 256, MEBIBYTE = 1 << 20, PATIENCE_SECONDS = 60 };
+enum { MAX_CONNECTIONS = 512, MAX_CALLS = 256, MEBIBYTE = 1 << 20, PATIENCE_SECONDS = 60 };
 
 #define HEADERS " HTTP/1.1\r\nHost: echo\r\n"
 #define SIGNED HEADERS "Authorization: Bearer " INTERNAL_BEARER "\r\n"
@@ -69,7 +69,7 @@ TEST(the_513th_connection_displaces_the_idlest_stranger)
     Server *server = start()->server;
     call(server, 200, "GET", EXPORTS, NULL); /* this connection stays, and is no stranger */
     int idlest = dial(server, ""), next = dial(server, "");
-    for (int open = 3; open < MOST_CONNECTIONS - 1; open++)
+    for (int open = 3; open < MAX_CONNECTIONS - 1; open++)
         dial(server, "");
     ck_assert_int_eq(status_from(dial(server, HEALTH)), 200);
     ck_assert(!is_hung_up(idlest));
@@ -126,24 +126,24 @@ TEST(a_flood_of_callers_that_hang_up_stops_neither_a_run_nor_the_health_check)
 TEST(the_257th_call_is_refused_and_the_256_are_never_displaced)
 {
     Rig *rig = start();
-    const char *ids[MOST_CALLS];
-    for (int i = 0; i < MOST_CALLS; i++)
+    const char *ids[MAX_CALLS];
+    for (int i = 0; i < MAX_CALLS; i++)
         ids[i] = create_export(rig->server, text("'table_id':'t%d'", i));
     Database *holder = database_session(rig->database);
     sql(holder, "BEGIN; LOCK web_analytics_events");
-    int callers[MOST_CALLS];
-    for (int i = 0; i < MOST_CALLS; i++) {
-        if (i == MOST_CALLS - 1)
+    int callers[MAX_CALLS];
+    for (int i = 0; i < MAX_CALLS; i++) {
+        if (i == MAX_CALLS - 1)
             ck_assert_int_eq(ask(rig->server, LIST), 200);
         callers[i] = dial(rig->server, text("POST " RUNS "?export_id=%s" SIGNED "\r\n", ids[i]));
     }
-    wait_until(sql_number(rig->database, "SELECT count(*) FROM warehouse_runs") == MOST_CALLS, 40);
-    for (int i = 0; i < MOST_CONNECTIONS; i++)
+    wait_until(sql_number(rig->database, "SELECT count(*) FROM warehouse_runs") == MAX_CALLS, 40);
+    for (int i = 0; i < MAX_CONNECTIONS; i++)
         dial(rig->server, "");
     assert_contains(json_text(call(rig->server, 503, "GET", EXPORTS, NULL), "error"), "256 calls");
     ck_assert_int_eq(ask(rig->server, HEALTH), 200);
     sql(holder, "COMMIT");
-    for (int i = 0; i < MOST_CALLS; i++)
+    for (int i = 0; i < MAX_CALLS; i++)
         ck_assert_int_eq(status_from(callers[i]), 200);
 }
 

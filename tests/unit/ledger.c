@@ -1,10 +1,10 @@
 /* The ledger's rules, on its real tables. Row n has the id "n" and the time n / 2. */
-#include "load/ledger.h"
+#include "transfer/ledger.h"
 
-#include "load/standing.h"
 #include "store/migrate.h"
 #include "tests/support/database.h"
 #include "tests/support/suite.h"
+#include "transfer/delivered.h"
 
 enum { SLICES = 6, SLICE_TIME = 5, ROWS = 2 * SLICES * SLICE_TIME };
 
@@ -25,7 +25,7 @@ static void reopen(Books *books)
 static Books books_new(void)
 {
     Books books = {.database = database_new()};
-    Gate *gate = until_test_ends(gate_new(1), (GDestroyNotify)gate_free);
+    Semaphore *gate = until_test_ends(semaphore_new(1), (GDestroyNotify)semaphore_free);
     Pool *pool = until_test_ends(pool_new("the test's", books.database->url, gate),
                                  (GDestroyNotify)pool_free);
     ck_assert(migrate(books.database->url, NULL));
@@ -70,7 +70,7 @@ static void read_slice(const Books *books, int number, Instant horizon, const bo
 
 static bool take(const Books *books, Page *page, GError **error)
 {
-    page_mark_all(page, FATE_TAKEN);
+    page_mark_all(page, STATUS_TAKEN);
     return ledger_record(books->ledger, page, true, error);
 }
 

@@ -1,4 +1,4 @@
-#include "sink/path.h"
+#include "destination/files/path.h"
 #include "tests/support/suite.h"
 
 static char *path_for(const char *template, const char *value)

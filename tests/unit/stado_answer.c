@@ -1,4 +1,4 @@
-#include "sink/stado_answer.h"
+#include "destination/bigquery/stado_answer.h"
 
 #include "tests/support/suite.h"
 

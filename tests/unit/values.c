@@ -24,7 +24,7 @@ static bool encode_row(void *context, Bytes tuple, GError **error)
 
 static Pool *pool_of(const Database *database)
 {
-    Gate *gate = until_test_ends(gate_new(1), (GDestroyNotify)gate_free);
+    Semaphore *gate = until_test_ends(semaphore_new(1), (GDestroyNotify)semaphore_free);
     return until_test_ends(pool_new("the test's", database->url, gate), (GDestroyNotify)pool_free);
 }
 
@@ -32,7 +32,7 @@ static Pool *pool_of(const Database *database)
 static const char *encoded(Pool *pool, const char *query, Dialect dialect)
 {
     g_autoptr(GError) error = NULL;
-    g_auto(Loan) loan = {0};
+    g_auto(PooledConnection) loan = {0};
     ck_assert(table_begin(pool, false, NULL, &loan, NULL));
     g_autoptr(Shape) shape = shape_of(loan.pg, query, &error);
     ck_assert_msg(shape != NULL, "%s", error->message);

@@ -1,7 +1,7 @@
 /* Stops, retries, gates and tickers. */
-#include "base/gate.h"
 #include "base/monitor.h"
 #include "base/retry.h"
+#include "base/semaphore.h"
 #include "base/ticker.h"
 #include "tests/support/suite.h"
 
@@ -68,19 +68,19 @@ static atomic_int inside, crowded, passages;
 
 static void *pass_through(void *gate)
 {
-    for (int i = 0; i < 50 && gate_enter(gate, NULL, NULL); i++) {
-        crowded += ++inside > (int)gate_places(gate);
+    for (int i = 0; i < 50 && semaphore_acquire(gate, NULL, NULL); i++) {
+        crowded += ++inside > (int)semaphore_places(gate);
         g_usleep(100);
         passages++;
         inside--;
-        gate_leave(gate);
+        semaphore_release(gate);
     }
     return NULL;
 }
 
 TEST(a_gate_lets_all_through_and_never_too_many)
 {
-    Gate *gate = until_test_ends(gate_new(3), (GDestroyNotify)gate_free);
+    Semaphore *gate = until_test_ends(semaphore_new(3), (GDestroyNotify)semaphore_free);
     pthread_t threads[8];
     for (size_t i = 0; i < G_N_ELEMENTS(threads); i++)
         threads[i] = thread_start(pass_through, gate);
@@ -92,13 +92,13 @@ TEST(a_gate_lets_all_through_and_never_too_many)
 
 TEST(giving_up_at_a_gate_takes_no_place)
 {
-    Gate *gate = until_test_ends(gate_new(1), (GDestroyNotify)gate_free);
+    Semaphore *gate = until_test_ends(semaphore_new(1), (GDestroyNotify)semaphore_free);
     g_autoptr(Stop) stop = stop_new(NULL);
     stop_expire_at(stop, uptime() + 100 * MILLISECOND, "too long");
-    ck_assert(gate_enter(gate, NULL, NULL));
-    ck_assert(!gate_enter(gate, stop, NULL));
-    gate_leave(gate);
-    ck_assert(gate_enter(gate, NULL, NULL));
+    ck_assert(semaphore_acquire(gate, NULL, NULL));
+    ck_assert(!semaphore_acquire(gate, stop, NULL));
+    semaphore_release(gate);
+    ck_assert(semaphore_acquire(gate, NULL, NULL));
 }
 
 static void count(void *ticks, Stop *stop G_GNUC_UNUSED)

@@ -1,0 +1,252 @@
+#include "destination/bigquery/load_job.h"
+
+#include "destination/bigquery/row_index.h"
+#include "destination/bigquery/table.h"
+#include "google/jobs.h"
+
+#include <isa-l/igzip_lib.h>
+
+#define JOBS_ARE_REMEMBERED (150 * DAY)    /* for six months, says Google */
+#define LARGEST_UPLOAD (UINT64_C(2) << 30) /* BigQuery takes 4 GB of gzip */
+enum {
+    PAGE_BYTES = 1 << 20,
+    LARGEST_ROW = 100 * 1000 * 1000,
+    GZIP_STEP = 256 << 10,
+    MAX_PARTITIONS = 3900 /* BigQuery allows 4,000 */
+};
+
+typedef struct {
+    Sink base;
+    Google *google;
+    Stream *stream;
+    const Destination *destination;
+    const Encoder *encoder;
+    int64_t job_rows;
+    char *location;
+    int64_t partition_length; /* 0 unless the table is partitioned by time */
+    /* The job in hand, if there is one. */
+    char *id;
+    Upload *upload;
+    RowIndex *index;
+    int64_t rows;
+    GHashTable *partitions;
+    struct isal_zstream gzip;
+    uint8_t gzip_tables[ISAL_DEF_LVL1_DEFAULT];
+} LoadJobSink;
+
+static LoadJob job_in_hand(const LoadJobSink *sink)
+{
+    return (LoadJob){sink->destination->name, sink->id, sink->location};
+}
+
+static Fault add_row(const Sink *base, Page *page, const Row *row)
+{
+    size_t start = page->body->len;
+    Fault fault = encoder_write(((const LoadJobSink *)base)->encoder, row, page->body);
+    g_string_append_c(page->body, '\n');
+    if (fault.reason == NULL && page->body->len - start > LARGEST_ROW)
+        fault.reason = "the row is too large: over the 100 MB that BigQuery loads";
+    return fault;
+}
+
+static void drop_job(LoadJobSink *sink)
+{
+    g_clear_pointer(&sink->id, g_free);
+    g_clear_pointer(&sink->upload, upload_free);
+    g_clear_pointer(&sink->index, row_index_free);
+    g_hash_table_remove_all(sink->partitions);
+    sink->rows = 0;
+}
+
+static bool start_job(LoadJobSink *sink, Stop *stop, GError **error)
+{
+    g_autofree char *unique = g_uuid_string_random();
+    sink->id = g_strdup_printf("echo_warehouse_%s_%.8s", sink->stream->run->id, unique);
+    sink->base.batch = (Batch){.id = sink->id, .location = sink->location};
+    isal_deflate_init(&sink->gzip);
+    sink->gzip.gzip_flag = IGZIP_GZIP;
+    sink->gzip.level = 1;
+    sink->gzip.level_buf = sink->gzip_tables;
+    sink->gzip.level_buf_size = sizeof sink->gzip_tables;
+    LoadJob job = job_in_hand(sink);
+    return (sink->index = row_index_new(error)) != NULL &&
+           (sink->upload = load_job_start(sink->google, &job, stop, error)) != NULL;
+}
+
+static bool compress(LoadJobSink *sink, char *data, size_t size, bool last, GError **error)
+{
+    struct isal_zstream *gzip = &sink->gzip;
+    GString *buffer = upload_buffer(sink->upload);
+    gzip->next_in = (uint8_t *)data;
+    gzip->avail_in = (uint32_t)size;
+    gzip->end_of_stream = last;
+    while (last ? gzip->internal_state.state != ZSTATE_END : gzip->avail_in > 0) {
+        gzip->next_out = (uint8_t *)bytes_reserve(buffer, GZIP_STEP);
+        gzip->avail_out = GZIP_STEP;
+        if (isal_deflate(gzip) != COMP_OK)
+            return error_set(error, ERROR_FAILED, "cannot compress the rows");
+        bytes_written(buffer, (char *)gzip->next_out);
+    }
+    return true;
+}
+
+static bool is_full(const LoadJobSink *sink)
+{
+    return sink->rows == sink->job_rows || g_hash_table_size(sink->partitions) >= MAX_PARTITIONS;
+}
+
+/* Counts rows from `first` on into the job, and returns where it had to stop. */
+static size_t admit_rows(LoadJobSink *sink, const Page *page, size_t first)
+{
+    size_t end = first;
+    for (int64_t last = INT64_MIN; end < page->count && !is_full(sink); end++, sink->rows++) {
+        int64_t partition =
+            sink->partition_length > 0 ? page->rows[end].time / sink->partition_length : 0;
+        if (partition != last)
+            g_hash_table_add(sink->partitions, GSIZE_TO_POINTER(partition));
+        last = partition;
+    }
+    return end;
+}
+
+static bool stage_rows(Sink *base, Page *page, GPtrArray *refusals G_GNUC_UNUSED, Stop *stop,
+                       GError **error)
+{
+    LoadJobSink *sink = (LoadJobSink *)base;
+    size_t first = page->count - page->waiting;
+    size_t end = admit_rows(sink, page, first);
+    size_t start = first > 0 ? page->rows[first - 1].end : 0;
+    if ((sink->upload == NULL && !start_job(sink, stop, error)) ||
+        !row_index_add(sink->index, page, first, end, error) ||
+        !compress(sink, page->body->str + start, page->rows[end - 1].end - start, false, error) ||
+        !upload_flush(sink->upload, stop, error))
+        return false;
+    for (size_t i = first; i < end; i++)
+        page_mark(page, i, STATUS_STAGED);
+    base->batch.full = is_full(sink) || upload_size(sink->upload) >= LARGEST_UPLOAD;
+    return true;
+}
+
+/* Whether the finished job has loaded its rows. An id may have been used up by an empty job. */
+static bool judge(const LoadJob *job, const cJSON *resource, int64_t rows, bool *loaded,
+                  GError **error)
+{
+    int64_t added = load_job_rows(resource);
+    *loaded = added == rows;
+    return *loaded || added == 0 ||
+           error_set(error, ERROR_FAILED,
+                     "BigQuery load job %s was sent %s rows and reports %s; nothing more is sent "
+                     "until it reports all or none",
+                     job->id, digits(rows).text, added < 0 ? "no count" : digits(added).text);
+}
+
+static bool commit(Sink *base, GPtrArray *refusals, Stop *stop, GError **error)
+{
+    LoadJobSink *sink = (LoadJobSink *)base;
+    LoadJob job = job_in_hand(sink);
+    if (!compress(sink, NULL, 0, true, error))
+        return false;
+    g_autoptr(GError) cause = NULL;
+    cJSON *inserted = upload_finish(sink->upload, stop, &cause);
+    if (inserted == NULL && !error_is(cause, ERROR_CONFLICT))
+        return error_pass(error, &cause);
+    g_autoptr(cJSON) resource = load_job_await(sink->google, &job, inserted, stop, error);
+    bool loaded = false;
+    if (resource == NULL || !judge(&job, resource, sink->rows, &loaded, error))
+        return false;
+    if (loaded) {
+        drop_job(sink);
+        return true;
+    }
+    return stream_drop_pending(sink->stream, error) &&
+           row_index_blame(sink->index, json_get(json_get(resource, "status"), "errors"), refusals,
+                           error) &&
+           load_job_check(&job, resource, error) &&
+           error_set(error, ERROR_AGAIN, "BigQuery load job %s loaded nothing", job.id);
+}
+
+static void free_sink(Sink *base)
+{
+    LoadJobSink *sink = (LoadJobSink *)base;
+    drop_job(sink);
+    g_hash_table_unref(sink->partitions);
+    g_free(sink->location);
+    g_free(sink);
+}
+
+Sink *load_job_sink_new(Google *google, Stream *stream, const Destination *destination,
+                        Encoder *encoder, int64_t job_rows, GError **error)
+{
+    g_autoptr(cJSON) table = bigquery_table_prepare(google, destination, stream, encoder, error);
+    if (table == NULL)
+        return NULL;
+    if (json_text(table, "location") == NULL) {
+        error_set(error, ERROR_FAILED, "BigQuery does not say in which location table %s is",
+                  destination->name.table);
+        return NULL;
+    }
+    g_autofree char *crowded = bigquery_table_crowded(stream, table);
+    if (crowded != NULL)
+        run_warn(stream->run, "%s", crowded);
+    /* A repair adopts a new table only once it has refilled it. */
+    if (!bigquery_table_replaced(stream, table))
+        bigquery_table_adopt(stream, table);
+    LoadJobSink *sink = g_new0(LoadJobSink, 1);
+    sink->base = (Sink){PAGE_BYTES,         .lanes = 1,       .add_row = add_row,
+                        .send = stage_rows, .commit = commit, .free = free_sink};
+    sink->google = google;
+    sink->stream = stream;
+    sink->destination = destination;
+    sink->encoder = encoder;
+    sink->job_rows = job_rows;
+    sink->location = g_strdup(json_text(table, "location"));
+    const char *partitioning = json_text(json_get(table, "timePartitioning"), "type");
+    if (partitioning != NULL)
+        sink->partition_length = g_str_equal(partitioning, "HOUR") ? HOUR : DAY;
+    sink->partitions = g_hash_table_new(NULL, NULL);
+    return &sink->base;
+}
+
+/* A job can only be made where its dataset is. */
+static bool dataset_has_moved(Google *google, const LoadJob *job, Stop *stop)
+{
+    g_autoptr(cJSON) dataset = bigquery_get_dataset(google, &job->table, stop, NULL);
+    const char *location = json_text(dataset, "location");
+    return location != NULL && g_ascii_strcasecmp(location, job->location) != 0;
+}
+
+bool load_job_settle(Google *google, Stream *stream, const TableName *table, GError **error)
+{
+    const PendingJob *pending = &stream->pending;
+    Run *run = stream->run;
+    if (pending->id == NULL) /* it was never sealed, so its last byte never left */
+        return stream_drop_pending(stream, error);
+    if (google == NULL)
+        return error_set(error, ERROR_FAILED,
+                         "BigQuery load job %s may hold rows of this export, so nothing is sent "
+                         "until Google can be asked about it: " GOOGLE_NOT_CONFIGURED,
+                         pending->id);
+    LoadJob job = {*table, pending->id, pending->location};
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(cJSON) resource = load_job_resolve(google, &job, run->stop, &cause);
+    if (error_is(cause, ERROR_NOT_FOUND) && dataset_has_moved(google, &job, run->stop))
+        return stream_drop_pending(stream, error);
+    if (resource == NULL)
+        return error_pass(error, &cause);
+    bool loaded = false;
+    if (!judge(&job, resource, pending->rows, &loaded, error))
+        return false;
+    if (!loaded && run->started_at - pending->sealed_at > JOBS_ARE_REMEMBERED)
+        run_warn(
+            run,
+            "BigQuery may have forgotten load job %s, which was left open over five months ago. "
+            "Its rows go again; "
+            "echo-cli export verify shows whether they are repeated.",
+            pending->id);
+    if (!loaded)
+        return stream_drop_pending(stream, error);
+    bool earlier_run = pending->sealed_at < run->started_at;
+    run->source_rows += earlier_run ? 0 : pending->rows;
+    return stream_confirm(stream, (Gain){pending->rows, .resumed = earlier_run ? pending->rows : 0},
+                          error);
+}

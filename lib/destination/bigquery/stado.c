@@ -1,0 +1,323 @@
+#include "destination/bigquery/stado.h"
+
+#include "base/retry.h"
+#include "destination/bigquery/stado_answer.h"
+
+#define FAILED "Stado content integration google.bigquery.insert failed"
+#define RETRY_BUDGET (30 * SECOND) /* BigQuery forgets an insert id after about a minute */
+#define REQUEST_TIMEOUT (45 * SECOND)
+
+enum {
+    PAGE_BYTES = 2 << 20,
+    LANES = 16,
+    FIRST_BODY_CAP = (4 << 20) - 1,
+    LARGEST_ROW = 10 * 1000 * 1000,
+    LONGEST_INSERT_ID = 128,
+};
+
+struct Stado {
+    char *url, *token;
+    _Atomic size_t body_cap;
+};
+
+typedef struct {
+    Sink base;
+    Stado *stado;
+    Run *run;
+    const Destination *destination;
+    const Encoder *encoder;
+    GString *body_start;
+    size_t label_size;
+} StadoSink;
+
+/* The waiting rows that one request carries. */
+typedef struct {
+    GArray *rows;  /* of size_t: indexes into the page */
+    GArray *parts; /* of Bytes: the body */
+    size_t size;
+} Request;
+
+Stado *stado_new(const char *base_url, const char *token)
+{
+    Stado *stado = g_new(Stado, 1);
+    *stado = (Stado){http_join(base_url, "/api/integration/content/google.bigquery.insert"),
+                     g_strdup(token), FIRST_BODY_CAP};
+    return stado;
+}
+
+void stado_free(Stado *stado)
+{
+    if (stado == NULL)
+        return;
+    g_free(stado->url);
+    g_free(stado->token);
+    g_free(stado);
+}
+
+/* The form of the body is not public: this is our reading of it. add_row() writes the rows. */
+static GString *body_start(const TableName *name)
+{
+    GString *start = g_string_new("{\"projectId\":");
+    append_json_string(start, bytes_of(name->project));
+    append_json_string(g_string_append(start, ",\"datasetId\":"), bytes_of(name->dataset));
+    append_json_string(g_string_append(start, ",\"tableId\":"), bytes_of(name->table));
+    return g_string_append(start, ",\"rows\":[");
+}
+#define BODY_END "]}"
+
+/* <label>:<id>, or where that is too long #<its SHA-256>, which no whole id looks like. */
+static void append_insert_id(const StadoSink *sink, const Row *row, GString *out)
+{
+    const char *label = sink->destination->label;
+    char version[24];
+    size_t version_size =
+        sink->destination->versioned
+            ? (size_t)g_snprintf(version, sizeof version, "@%" G_GINT64_FORMAT, row->time)
+            : 0;
+    size_t size = sink->label_size + 1 + row->id.size + version_size;
+    if (size <= LONGEST_INSERT_ID) {
+        char id[LONGEST_INSERT_ID], *at = mempcpy(id, label, sink->label_size);
+        *at++ = ':';
+        at = mempcpy(at, row->id.data, row->id.size);
+        if (version_size > 0)
+            memcpy(at, version, version_size);
+        append_json_string(out, (Bytes){id, size});
+        return;
+    }
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(sum, (const guchar *)label, (gssize)sink->label_size + 1);
+    g_checksum_update(sum, (const guchar *)row->id.data, (gssize)row->id.size);
+    g_checksum_update(sum, (const guchar *)version, (gssize)version_size);
+    g_autofree char *id = g_strconcat(sink->label_size < LONGEST_INSERT_ID / 2 ? label : "", "#",
+                                      g_checksum_get_string(sum), NULL);
+    append_json_string(out, bytes_of(id));
+}
+
+static Fault add_row(const Sink *base, Page *page, const Row *row)
+{
+    static const char START[] = ",{\"insertId\":", MIDDLE[] = ",\"json\":";
+    const StadoSink *sink = (const StadoSink *)base;
+    size_t start = page->body->len;
+    bytes_append(page->body, START, sizeof START - 1);
+    append_insert_id(sink, row, page->body);
+    bytes_append(page->body, MIDDLE, sizeof MIDDLE - 1);
+    Fault fault = encoder_write(sink->encoder, row, page->body);
+    g_string_append_c(page->body, '}');
+    if (fault.reason == NULL && page->body->len - start > LARGEST_ROW)
+        fault.reason = "the row is too large: over the 10 MB that BigQuery streams";
+    return fault;
+}
+
+static void request_clear(Request *request)
+{
+    g_array_unref(request->rows);
+    g_array_unref(request->parts);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
+
+/* Rows that lie side by side in the page go as one part, so that nothing is copied. */
+static void add_part(Request *request, Bytes part)
+{
+    guint count = request->parts->len;
+    Bytes *last = count > 0 ? &g_array_index(request->parts, Bytes, count - 1) : NULL;
+    if (last != NULL && last->data + last->size == part.data)
+        last->size += part.size;
+    else
+        g_array_append_val(request->parts, part);
+    request->size += part.size;
+}
+
+/* As many waiting rows as fit under the cap, and one at least. */
+static Request request_new(const StadoSink *sink, const Page *page)
+{
+    enum { MAX_ROWS = 50000 };
+    Request request = {g_array_new(false, false, sizeof(size_t)),
+                       g_array_new(false, false, sizeof(Bytes)), 0};
+    size_t cap = sink->stado->body_cap;
+    add_part(&request, (Bytes){sink->body_start->str, sink->body_start->len});
+    for (size_t i = 0; i < page->count && request.rows->len < MAX_ROWS; i++) {
+        Bytes row = page_row(page, i);
+        if (page->rows[i].status != STATUS_WAITING)
+            continue;
+        if (request.rows->len == 0)
+            row = (Bytes){row.data + 1, row.size - 1}; /* without its comma */
+        else if (request.size + row.size + strlen(BODY_END) > cap)
+            break;
+        add_part(&request, row);
+        g_array_append_val(request.rows, i);
+    }
+    add_part(&request, bytes_of(BODY_END));
+    return request;
+}
+
+static void refuse(Page *page, size_t index, Fault fault, GPtrArray *refusals)
+{
+    if (page->rows[index].status == STATUS_WAITING)
+        refusals_add(refusals, page_id(page, index), page->rows[index].time, fault);
+    page_mark(page, index, STATUS_REJECTED);
+}
+
+static void refuse_listed(Page *page, const Request *request, const GArray *listed,
+                          GPtrArray *refusals)
+{
+    for (guint i = 0; i < listed->len; i++) {
+        const ListedRow *row = &g_array_index(listed, ListedRow, i);
+        g_autofree char *reason = error_quote(row->reason);
+        refuse(page, g_array_index(request->rows, size_t, row->index), (Fault){row->column, reason},
+               refusals);
+    }
+}
+
+static void take_unless_listed(Page *page, const Request *request, const GArray *listed)
+{
+    g_autofree bool *is_listed = g_new0(bool, request->rows->len);
+    for (guint i = 0; i < listed->len; i++)
+        is_listed[g_array_index(listed, ListedRow, i).index] = true;
+    for (guint i = 0; i < request->rows->len; i++) {
+        if (!is_listed[i])
+            page_mark(page, g_array_index(request->rows, size_t, i), STATUS_TAKEN);
+    }
+}
+
+static void note_doubt(StadoSink *sink)
+{
+    sink->run->unsure = true;
+    run_warn(sink->run,
+             "Stado's answer to a page was lost or unclear, so BigQuery may have it. Such "
+             "a page goes again under the same insert ids, which BigQuery uses to drop a "
+             "repeat for about a minute; after that its rows may be repeated.");
+}
+
+static char *cure_for_no_table(const StadoSink *sink)
+{
+    if (!sink->destination->versioned)
+        return g_strdup(
+            ". The table must exist: echo-cli export schema gives the file that bq mk takes");
+    g_autoptr(cJSON) fields = columns_schema(encoder_columns(sink->encoder));
+    g_autofree char *schema = json_print(fields);
+    return g_strconcat(
+        ". The table must exist: bq mk makes it from a file with this schema: ", schema, NULL);
+}
+
+/* Marks the rows as the answer says. ERROR_UNAVAILABLE if those left are worth another try. */
+static bool apply_answer(StadoSink *sink, Page *page, const Request *request,
+                         const HttpReply *reply, GPtrArray *refusals, GError **error)
+{
+    g_auto(StadoAnswer) answer = stado_answer_read(reply, request->rows->len);
+    ErrorKind kind = ERROR_UNAVAILABLE;
+    if (answer.unsure)
+        note_doubt(sink);
+    switch (answer.verdict) {
+    case VERDICT_TAKEN:
+        take_unless_listed(page, request, answer.listed);
+        return true;
+    case VERDICT_TAKEN_UNLESS_LISTED:
+        take_unless_listed(page, request, answer.listed);
+        break;
+    case VERDICT_TRY_AGAIN:
+        break;
+    case VERDICT_TOO_LARGE:
+        if (request->rows->len > 1) {
+            sink->stado->body_cap = MIN(sink->stado->body_cap, request->size / 2);
+            return true;
+        }
+        refuse(page, g_array_index(request->rows, size_t, 0),
+               (Fault){.reason = "the row is too large for Stado, even alone"}, refusals);
+        kind = ERROR_BAD_ROW;
+        break;
+    case VERDICT_ROWS_REFUSED:
+        refuse_listed(page, request, answer.listed, refusals);
+        kind = ERROR_BAD_ROW;
+        break;
+    case VERDICT_FAILED:
+        kind = ERROR_FAILED;
+        break;
+    }
+    g_autofree char *quote = error_quote(reply->body->str);
+    bool no_table = strstr(quote, "Not found: ") != NULL || strstr(quote, "notFound") != NULL;
+    g_autofree char *cure = no_table ? cure_for_no_table(sink) : g_strdup("");
+    return error_set(error, kind, FAILED " with HTTP %ld: %s%s", reply->status, quote, cure);
+}
+
+static bool call(const Stado *stado, const Bytes *body, size_t parts, HttpReply *reply, Stop *stop,
+                 GError **error)
+{
+    HttpRequest request = {"POST",
+                           stado->url,
+                           stado->token,
+                           "application/json",
+                           .body = body,
+                           .body_parts = parts,
+                           .timeout = REQUEST_TIMEOUT};
+    bool answered = http_send(&request, reply, stop, error);
+    if (!answered && !error_is(*error, ERROR_STOPPED))
+        g_prefix_error(error, FAILED ": ");
+    return answered;
+}
+
+bool stado_probe(const Stado *stado, Stop *stop, GError **error)
+{
+    g_auto(HttpReply) reply = {0};
+    if (!call(stado, &(Bytes){"{}", 2}, 1, &reply, stop, error))
+        return false;
+    g_autofree char *quote = error_quote(reply.body->str);
+    return reply.status == 400 ||
+           error_set(error, ERROR_FAILED,
+                     FAILED " with HTTP %ld: %s. Check STADO_INTEGRATION_API_URL and "
+                            "ECHO_STADO_INTEGRATION_TOKEN",
+                     reply.status, quote);
+}
+
+static bool post(StadoSink *sink, Page *page, HttpReply *reply, GPtrArray *refusals, Stop *stop,
+                 GError **error)
+{
+    g_auto(Request) request = request_new(sink, page);
+    bool answered = call(sink->stado, &g_array_index(request.parts, Bytes, 0), request.parts->len,
+                         reply, stop, error);
+    if (reply->departures > (answered ? 1 : 0))
+        note_doubt(sink);
+    return answered && apply_answer(sink, page, &request, reply, refusals, error);
+}
+
+static bool send_rows(Sink *base, Page *page, GPtrArray *refusals, Stop *stop, GError **error)
+{
+    StadoSink *sink = (StadoSink *)base;
+    g_auto(HttpReply) reply = {0};
+    g_autoptr(GError) cause = NULL;
+    Retry retry = retry_within(RETRY_BUDGET);
+    while (!post(sink, page, &reply, refusals, stop, &cause)) {
+        if (!error_is(cause, ERROR_UNAVAILABLE) || !retry_pause(&retry, reply.retry_after, stop))
+            return error_pass(error, &cause);
+        g_clear_error(&cause);
+    }
+    base->page_bytes = MIN(PAGE_BYTES, sink->stado->body_cap);
+    return true;
+}
+
+static void free_sink(Sink *base)
+{
+    g_string_free(((StadoSink *)base)->body_start, true);
+    g_free(base);
+}
+
+Sink *stado_sink_new(Stado *stado, Run *run, const Destination *destination, const Encoder *encoder)
+{
+    if (run->unsure)
+        run_warn(run, "An earlier run ended with pages that Stado may have taken but that were not "
+                      "recorded. They go again under the same insert ids, and may be repeated.");
+    StadoSink *sink = g_new(StadoSink, 1);
+    *sink = (StadoSink){
+        .base = {.page_bytes = MIN(PAGE_BYTES, stado->body_cap),
+                 .lanes = LANES,
+                 .add_row = add_row,
+                 .send = send_rows,
+                 .free = free_sink},
+        .stado = stado,
+        .run = run,
+        .destination = destination,
+        .encoder = encoder,
+        .body_start = body_start(&destination->name),
+        .label_size = strlen(destination->label),
+    };
+    return &sink->base;
+}

@@ -1,0 +1,53 @@
+/* Each file is put together in a scratch file, and uploaded once it is whole. */
+#include "base/scratch.h"
+#include "destination/files/writer.h"
+#include "google/storage.h"
+
+#include <fcntl.h>
+
+typedef struct {
+    Writer base;
+    Google *google;
+    char *bucket, *prefix;
+    const char *content_type;
+} BucketWriter;
+
+static bool create(Writer *base G_GNUC_UNUSED, Output *output, GError **error)
+{
+    g_autoptr(FILE) file = scratch_open(error);
+    return file != NULL && ((output->descriptor = fcntl(fileno(file), F_DUPFD_CLOEXEC, 0)) >= 0 ||
+                            scratch_failed(error));
+}
+
+static bool finish(Writer *base, const Output *output, Stop *stop, GError **error)
+{
+    const BucketWriter *writer = (const BucketWriter *)base;
+    g_autofree char *name = g_build_path("/", writer->prefix, output->path, NULL);
+    StorageObject object = {writer->bucket, name, writer->content_type, output->descriptor};
+    if (!storage_upload(writer->google, &object, stop, error))
+        return false;
+    run_count(&base->run->files, 1);
+    run_count(&base->run->bytes, output->size);
+    return true;
+}
+
+static void free_writer(Writer *base)
+{
+    BucketWriter *writer = (BucketWriter *)base;
+    g_free(writer->bucket);
+    g_free(writer->prefix);
+    g_free(writer);
+}
+
+Writer *bucket_writer_new(Run *run, Google *google, const char *bucket, const char *prefix,
+                          const char *content_type)
+{
+    BucketWriter *writer = g_new(BucketWriter, 1);
+    *writer = (BucketWriter){{.create = create, .finish = finish, .free = free_writer},
+                             google,
+                             g_strdup(bucket),
+                             g_strdup(prefix),
+                             content_type};
+    writer_init(&writer->base, run);
+    return &writer->base;
+}

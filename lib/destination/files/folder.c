@@ -1,0 +1,179 @@
+/* Files wait in a private folder until every one is whole and on disk, and are then renamed into
+ * place. So a query that fails midway replaces none. */
+#include "destination/files/writer.h"
+#include "postgres/pg.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define OPEN_FOLDER (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+
+typedef struct {
+    Writer base;
+    char *root, *staging;
+    GPtrArray *staged; /* of closed Outputs, each named by its number */
+    size_t created;
+} FolderWriter;
+
+static char *staged_path(const FolderWriter *writer, const Output *output)
+{
+    return g_build_filename(writer->staging, digits((int64_t)output->number).text, NULL);
+}
+
+static bool create(Writer *base, Output *output, GError **error)
+{
+    FolderWriter *writer = (FolderWriter *)base;
+    output->number = writer->created++;
+    g_autofree char *path = staged_path(writer, output);
+    output->descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return output->descriptor >= 0 || writer_failed(output->path, error);
+}
+
+/* Starts the disk on a large file's bytes, so that its fsync() has little left to wait for. */
+static void wrote(const Output *output, size_t size)
+{
+    enum { STRETCH = 8 << 20 };
+    int64_t whole = output->size / STRETCH * STRETCH;
+    if (whole > output->size - (int64_t)size)
+        sync_file_range(output->descriptor, 0, whole, SYNC_FILE_RANGE_WRITE);
+}
+
+/* An output without a size is a folder that has new entries. */
+static bool finish(Writer *base, const Output *output, Stop *stop G_GNUC_UNUSED, GError **error)
+{
+    if (fsync(output->descriptor) != 0)
+        return writer_failed(output->path, error);
+    if (output->size == 0)
+        return true;
+    Output *staged = output_new(output->path);
+    staged->size = output->size;
+    staged->number = output->number;
+    HOLD(&base->crew.monitor);
+    g_ptr_array_add(((FolderWriter *)base)->staged, staged);
+    return true;
+}
+
+/* Opens the folder of `path`, making what is missing and following no link, which could lead out of
+ * the root. Notes each folder on the way in `visited`. Returns -1 with errno set after a failure.
+ */
+static int open_parent(const FolderWriter *writer, const char *path, GHashTable *visited)
+{
+    int folder = open(writer->root, OPEN_FOLDER);
+    for (const char *at = path, *slash; folder >= 0 && (slash = strchr(at, '/')) != NULL;
+         at = slash + 1) {
+        g_autofree char *name = g_strndup(at, (size_t)(slash - at));
+        bool is_new = g_hash_table_add(visited, g_strndup(path, (size_t)(slash - path)));
+        bool there = !is_new || mkdirat(folder, name, 0777) == 0 || errno == EEXIST;
+        int inner = there ? openat(folder, name, OPEN_FOLDER | O_NOFOLLOW) : -1, cause = errno;
+        close(folder);
+        errno = cause;
+        folder = inner;
+    }
+    return folder;
+}
+
+static bool move_into_place(FolderWriter *writer, const Output *staged, GHashTable *visited,
+                            GError **error)
+{
+    g_autofree char *from = staged_path(writer, staged), *name = g_path_get_basename(staged->path);
+    int folder = open_parent(writer, staged->path, visited);
+    bool moved = (folder >= 0 && renameat(AT_FDCWD, from, folder, name) == 0) ||
+                 writer_failed(staged->path, error);
+    if (folder >= 0)
+        close(folder);
+    run_count(&writer->base.run->files, moved);
+    run_count(&writer->base.run->bytes, moved ? staged->size : 0);
+    return moved;
+}
+
+static bool sync_folder(FolderWriter *writer, const char *path, GError **error)
+{
+    g_autofree char *whole = g_build_filename(writer->root, path, NULL);
+    g_autoptr(Output) folder = output_new(whole);
+    return ((folder->descriptor = open(whole, OPEN_FOLDER)) >= 0 || writer_failed(whole, error)) &&
+           writer_hand_over(&writer->base, g_steal_pointer(&folder), error);
+}
+
+static bool publish(Writer *base, GError **error)
+{
+    FolderWriter *writer = (FolderWriter *)base;
+    g_autoptr(GHashTable) visited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    bool going = true;
+    for (guint i = 0; going && i < writer->staged->len; i++)
+        going = stop_check(base->run->stop, error) &&
+                move_into_place(writer, writer->staged->pdata[i], visited, error);
+    g_ptr_array_set_size(writer->staged, 0);
+    g_hash_table_add(visited, g_strdup(""));
+    GHashTableIter folders;
+    g_hash_table_iter_init(&folders, visited);
+    for (void *path; going && g_hash_table_iter_next(&folders, &path, NULL);)
+        going = sync_folder(writer, path, error);
+    return going && writer_drain(base, error);
+}
+
+static void remove_staging(const char *staging)
+{
+    g_autoptr(GDir) listing = g_dir_open(staging, 0, NULL);
+    for (const char *name; listing != NULL && (name = g_dir_read_name(listing)) != NULL;) {
+        g_autofree char *path = g_build_filename(staging, name, NULL);
+        unlink(path);
+    }
+    rmdir(staging);
+}
+
+static void free_writer(Writer *base)
+{
+    FolderWriter *writer = (FolderWriter *)base;
+    remove_staging(writer->staging);
+    g_ptr_array_unref(writer->staged);
+    g_free(writer->root);
+    g_free(writer->staging);
+    g_free(writer);
+}
+
+/* An export has one run at a time, so its other staging folders are those of killed runs. */
+static void remove_leftovers(const char *root, const char *prefix)
+{
+    g_autoptr(GDir) listing = g_dir_open(root, 0, NULL);
+    for (const char *name; listing != NULL && (name = g_dir_read_name(listing)) != NULL;) {
+        g_autofree char *path = g_build_filename(root, name, NULL);
+        if (g_str_has_prefix(name, prefix) && !g_file_test(path, G_FILE_TEST_IS_SYMLINK))
+            remove_staging(path);
+    }
+}
+
+/* Makes `path` and what is missing above it, each durably. */
+static bool make_root(FolderWriter *writer, const char *path, GError **error)
+{
+    if (g_file_test(path, G_FILE_TEST_EXISTS))
+        return true;
+    g_autofree char *above = g_path_get_dirname(path);
+    if (!make_root(writer, above, error))
+        return false;
+    g_autoptr(Output) folder = output_new(above);
+    bool made = (mkdir(path, 0777) == 0 || errno == EEXIST) &&
+                (folder->descriptor = open(above, OPEN_FOLDER)) >= 0;
+    return made ? finish(&writer->base, folder, NULL, error) : writer_failed(path, error);
+}
+
+Writer *folder_writer_open(Run *run, const char *root, GError **error)
+{
+    g_autofree char *prefix = g_strdup_printf(".publishing-%s-", run->export->id);
+    FolderWriter *writer = g_new(FolderWriter, 1);
+    *writer = (FolderWriter){{.create = create,
+                              .wrote = wrote,
+                              .finish = finish,
+                              .publish = publish,
+                              .free = free_writer},
+                             g_canonicalize_filename(root, NULL),
+                             g_strconcat(root, "/", prefix, run->id, NULL),
+                             .staged = g_ptr_array_new_with_free_func((GDestroyNotify)output_free)};
+    g_autoptr(Writer) base = &writer->base;
+    writer_init(base, run);
+    remove_leftovers(root, prefix);
+    bool ready = make_root(writer, writer->root, error) &&
+                 (mkdir(writer->staging, 0700) == 0 || writer_failed(root, error));
+    return ready ? g_steal_pointer(&base) : NULL;
+}

@@ -1,0 +1,47 @@
+/* Some rows of one slice, encoded for a sink. A page belongs to one thread at a time. */
+#pragma once
+#include "format/row.h"
+
+typedef enum {
+    STATUS_WAITING,
+    STATUS_TAKEN,    /* the destination has it */
+    STATUS_STAGED,   /* the destination will have it once the sink commits */
+    STATUS_REJECTED, /* the destination can't hold it */
+    STATUS_RECORDED, /* taken or staged, and accounted for */
+} RowStatus;
+
+typedef struct {
+    size_t end, id_end; /* offsets into `body` and `ids`; a row starts where the last one ended */
+    Instant time;
+    RowStatus status;
+} PageRow;
+
+typedef struct {
+    GString *body, *ids;
+    PageRow *rows;
+    size_t count, capacity;
+    size_t waiting;  /* how many rows have STATUS_WAITING */
+    size_t slice;    /* counted from 0, in the order that the source gave them */
+    bool ends_slice; /* a slice without rows has no page at all */
+    void *account;   /* the ledger's */
+} Page;
+
+Page *page_new(size_t expected_bytes);
+void page_free(Page *page);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Page, page_free)
+void page_empty(Page *page);
+
+/* Makes what was appended to `body` since the last row the encoding of `row`. */
+void page_end_row(Page *page, const Row *row);
+/* Drops what was appended to `body` since the last row. */
+void page_cancel_row(Page *page);
+
+/* Borrowed from the page. */
+Bytes page_row(const Page *page, size_t index);
+Bytes page_id(const Page *page, size_t index);
+/* The memory that its rows take. */
+size_t page_weight(const Page *page);
+
+/* These settle rows that are waiting. */
+void page_mark(Page *page, size_t index, RowStatus fate);
+void page_mark_all(Page *page, RowStatus fate);

@@ -1,0 +1,72 @@
+#include "postgres/pool.h"
+
+#include "base/monitor.h"
+
+struct Pool {
+    Monitor monitor;
+    char *name, *url;
+    Semaphore *limit;
+    GQueue idle;
+};
+
+Pool *pool_new(const char *name, const char *url, Semaphore *limit)
+{
+    Pool *pool = g_new(Pool, 1);
+    *pool = (Pool){MONITOR_INIT, g_strdup(name), g_strdup(url), .limit = limit};
+    return pool;
+}
+
+static Pg *take_idle(Pool *pool)
+{
+    HOLD(&pool->monitor);
+    return g_queue_pop_head(&pool->idle);
+}
+
+void pool_free(Pool *pool)
+{
+    if (pool == NULL)
+        return;
+    for (Pg *pg; (pg = take_idle(pool)) != NULL;)
+        pg_close(pg);
+    g_free(pool->name);
+    g_free(pool->url);
+    g_free(pool);
+}
+
+unsigned pool_size(const Pool *pool)
+{
+    return semaphore_places(pool->limit);
+}
+
+bool pool_borrow(Pool *pool, Stop *stop, PooledConnection *connection, GError **error)
+{
+    if (!semaphore_acquire(pool->limit, stop, error))
+        return false;
+    Pg *pg;
+    while ((pg = take_idle(pool)) != NULL && !pg_reset(pg))
+        pg_close(pg);
+    if (pg == NULL)
+        pg = pg_connect(pool->name, pool->url, stop, error);
+    if (pg == NULL) {
+        semaphore_release(pool->limit);
+        return false;
+    }
+    pg_set_stop(pg, stop);
+    *connection = (PooledConnection){pool, pg};
+    return true;
+}
+
+void pool_return(PooledConnection *connection)
+{
+    if (connection->pg == NULL)
+        return;
+    if (pg_reset(connection->pg)) {
+        pg_set_stop(connection->pg, NULL);
+        HOLD(&connection->pool->monitor);
+        g_queue_push_head(&connection->pool->idle, connection->pg);
+    } else {
+        pg_close(connection->pg);
+    }
+    semaphore_release(connection->pool->limit);
+    *connection = (PooledConnection){0};
+}

@@ -1,0 +1,25 @@
+/* Postgres connections, opened on demand and used again. Any thread may call. */
+#pragma once
+#include "base/semaphore.h"
+#include "postgres/pg.h"
+
+typedef struct Pool Pool;
+
+/* Copies `name` (the URL's setting) and `url`. Borrows `limit`, which limits how many connections
+ * are out at once; pools that share it share the limit. */
+Pool *pool_new(const char *name, const char *url, Semaphore *limit);
+void pool_free(Pool *pool);
+unsigned pool_size(const Pool *pool);
+
+/* A connection on loan. Start one as `g_auto(PooledConnection) connection = {0}`; that also gives
+ * it back. */
+typedef struct {
+    Pool *pool;
+    Pg *pg;
+} PooledConnection;
+
+/* Waits for a free place. `stop` governs that wait and all use of the connection. */
+MUST_CHECK bool pool_borrow(Pool *pool, Stop *stop, PooledConnection *connection, GError **error);
+/* Rolls back an open transaction. */
+void pool_return(PooledConnection *connection);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PooledConnection, pool_return)
