@@ -8,11 +8,10 @@ FLAVOR_asan := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-o
 FLAVOR_tsan := -O1 -fsanitize=thread
 FLAVOR_ := -O2 -D_FORTIFY_SOURCE=2
 
-LIBRARIES := glib-2.0 libcjson libcurl libpq libmicrohttpd libcrypto yaml-0.1 libisal
+LIBRARIES := glib-2.0 libcjson libcurl libpq libmicrohttpd libcrypto nettle yaml-0.1 libisal
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wvla -Wcast-qual -Wwrite-strings \
     -Wmissing-prototypes -Wstrict-prototypes -Wundef $(if $(CI),-Werror)
 PREPROCESS := -std=c11 -Ilib -I. -D_GNU_SOURCE -DECHO_VERSION='"$(VERSION)"' \
-    -DOPENSSL_API_COMPAT=10101 \
     -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74 \
     $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
 HARDENING_x86_64 := -fcf-protection

@@ -29,4 +29,14 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(TEST_LIBRARY) $(LIBRARY)
 	@mkdir -p $(@D)
 	@$(LINK)
 
+# The last release, from the repository's history. The upgrade suite lets it write a database.
+RELEASE := 0c17a00
+$(BUILD)/tests/system/upgrade: | $(BUILD)/echo-warehouse-0.1.0
+$(BUILD)/echo-warehouse-0.1.0:
+	@echo building $@
+	@rm -rf $@.source && mkdir -p $@.source
+	@git archive -o $@.source/tar $(RELEASE) && tar -xf $@.source/tar -C $@.source
+	@$(MAKE) -s -C $@.source FLAVOR= CFLAGS=-O0 CPPFLAGS=-w build/echo-warehouse >/dev/null
+	@mv $@.source/build/echo-warehouse $@ && rm -rf $@.source
+
 .SECONDARY:

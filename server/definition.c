@@ -1,7 +1,7 @@
 #include "server/definition.h"
 
+#include "run/source_export.h"
 #include "server/fields.h"
-#include "source/table.h"
 
 enum { MAX_HOURS = 1000000, LONGEST_NAME = 200, MAX_BAD_ROWS = 10000, MAX_COLUMNS = 1600 };
 
@@ -132,13 +132,13 @@ static bool read_list(const cJSON *in, const char *field, const EchoSource *sour
         return error_set(error, ERROR_INVALID, "%s must be an array of up to %d column names",
                          field, MAX_COLUMNS);
     for (char **name = names; *name != NULL; name++) {
-        bool key = g_ascii_strcasecmp(g_strstrip(*name), "id") == 0 ||
+        bool key = g_ascii_strcasecmp(g_strstrip(*name), source->key_column) == 0 ||
                    g_ascii_strcasecmp(*name, source->time_column) == 0;
         if (key && !g_str_equal(field, "columns"))
             return error_set(error, ERROR_INVALID,
-                             "%s can't name %s: id and %s tell the rows apart, so they always go "
+                             "%s can't name %s: %s and %s tell the rows apart, so they always go "
                              "as they are",
-                             field, *name, source->time_column);
+                             field, *name, source->key_column, source->time_column);
     }
     json_set(out, field,
              *names != NULL ? json_from_strings((const char *const *)names, g_strv_length(names))
@@ -156,7 +156,7 @@ static bool read_lists(const Call *call, const char *source_name, cJSON *out, GE
 
 static bool note_hash_key(const Call *call, cJSON *out, GError **error)
 {
-    const char *key = call->app->services->loader.hash_key;
+    const char *key = call->app->services->clients.hash_key;
     if (json_get(out, "hash") == NULL)
         return true;
     if (key == NULL)
@@ -176,11 +176,14 @@ static bool check_lists(const Call *call, const char *source, const cJSON *out, 
     g_free(export->source);
     export->source = g_strdup(source);
     g_autoptr(Stop) deadline = call_deadline();
-    g_auto(Table) table = {0};
+    const Services *services = call->app->services;
     g_autoptr(GError) cause = NULL;
+    g_autoptr(cJSON) schema =
+        source_export_schema(&services->clients, services->calls, export, deadline, &cause);
     /* A source that can't be read yet is for the run to report. */
-    return table_open(&table, call->app->services->calls, export, deadline, &cause) ||
-           error_is(cause, ERROR_FAILED) || error_pass(error, &cause);
+    if (schema == NULL && !error_is(cause, ERROR_FAILED))
+        return error_pass(error, &cause);
+    return true;
 }
 
 static bool refuse_for_job(const cJSON *in, const char *fields, GError **error)
@@ -200,13 +203,16 @@ static cJSON *read_job(const Call *call, bool to_store, GError **error)
     g_autofree char *name = field_shown(in, "job");
     g_autoptr(cJSON) out = cJSON_CreateObject();
     json_set(out, "job", cJSON_CreateString(name));
-    bool sound = refuse_for_job(in,
-                                TARGET_FIELDS " via manage_table start_from " SELECTION_FIELDS
-                                              " max_bad_rows",
-                                error) &&
-                 (!to_store || (job_check(&call->app->services->jobs, name, error) &&
-                                read_hours(in, out, error) && read_creator(in, out, error)));
-    return sound ? g_steal_pointer(&out) : NULL;
+    if (!refuse_for_job(
+            in, TARGET_FIELDS " via manage_table start_from " SELECTION_FIELDS " max_bad_rows",
+            error))
+        return NULL;
+    if (!to_store)
+        return g_steal_pointer(&out);
+    g_autoptr(Job) job = job_load(call->app->services->clients.jobs_folder, name, error);
+    if (job == NULL || !read_hours(in, out, error) || !read_creator(in, out, error))
+        return NULL;
+    return g_steal_pointer(&out);
 }
 
 static cJSON *read_definition(const Call *call, bool to_store, GError **error)

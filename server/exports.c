@@ -1,7 +1,7 @@
+#include "run/source_export.h"
 #include "server/definition.h"
 #include "server/fields.h"
 #include "server/handlers.h"
-#include "source/window.h"
 
 char *fetch_exports(void *pool, GError **error)
 {
@@ -29,11 +29,12 @@ bool create_export(Call *call, GError **error)
     if (definition == NULL)
         return false;
     g_autoptr(Stop) deadline = call_deadline();
-    g_autoptr(cJSON) state = NULL;
-    if (json_get(definition, "source") != NULL &&
-        (state = window_first_state(pool, deadline, error)) == NULL)
+    bool of_source = json_get(definition, "source") != NULL;
+    g_auto(Marks) marks = NO_MARKS;
+    if (of_source && !source_export_first_mark(pool, deadline, &marks, error))
         return false;
-    return call_answer(call, 201, exports_create(pool, definition, state, error));
+    return call_answer(call, 201,
+                       exports_create(pool, definition, of_source ? &marks : NULL, error));
 }
 
 bool change_export(Call *call, GError **error)

@@ -2,7 +2,7 @@
 
 bool list_jobs(Call *call, GError **error)
 {
-    cJSON *jobs = jobs_list(&call->app->services->jobs, error);
+    cJSON *jobs = jobs_list(call->app->services->clients.jobs_folder, error);
     if (jobs == NULL)
         return false;
     cJSON *answer = cJSON_CreateObject();

@@ -1,4 +1,3 @@
-#include "store/metrics.h"
 #include "server/handlers.h"
 
 #define PREFIX "echo_warehouse_export_"
@@ -20,7 +19,7 @@ static const struct {
 
 bool show_metrics(Call *call, GError **error)
 {
-    g_autoptr(cJSON) exports = metrics_of_exports(call->app->services->calls, error);
+    g_autoptr(cJSON) exports = exports_metrics(call->app->services->calls, error);
     if (exports == NULL)
         return false;
     GString *out = g_string_new("# HELP " PREFIX "status The export's status.\n# TYPE " PREFIX

@@ -1,6 +1,6 @@
+#include "run/source_export.h"
 #include "server/definition.h"
 #include "server/handlers.h"
-#include "source/table.h"
 
 bool show_schema(Call *call, GError **error)
 {
@@ -11,7 +11,8 @@ bool show_schema(Call *call, GError **error)
         return error_set(error, ERROR_INVALID,
                          "export_id names a job, whose queries give its columns");
     g_autoptr(Stop) deadline = call_deadline();
-    g_auto(Table) table = {0};
-    return table_open(&table, call->app->services->calls, export, deadline, error) &&
-           call_answer(call, 200, columns_schema(table.base.columns));
+    const Services *services = call->app->services;
+    return call_answer(
+        call, 200,
+        source_export_schema(&services->clients, services->calls, export, deadline, error));
 }

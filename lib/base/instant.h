@@ -16,6 +16,11 @@ typedef int64_t Instant;
 #define DAY (24 * HOUR)
 #define UNIX_EPOCH (-10957 * DAY)
 
+/* The times with after < time <= through. */
+typedef struct {
+    Instant after, through;
+} TimeRange;
+
 typedef struct {
     int year; /* 0 is 1 BC */
     unsigned month, day;

@@ -47,3 +47,9 @@ void semaphore_release(Semaphore *semaphore)
     semaphore->taken--;
     monitor_wake_all(&semaphore->monitor);
 }
+
+bool semaphore_is_contended(Semaphore *semaphore)
+{
+    HOLD(&semaphore->monitor);
+    return semaphore->waiting.length > 0;
+}

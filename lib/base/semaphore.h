@@ -11,3 +11,5 @@ unsigned semaphore_places(const Semaphore *semaphore);
 /* Waits for a place, or fails as stop_check() does. */
 MUST_CHECK bool semaphore_acquire(Semaphore *semaphore, Stop *stop, GError **error);
 void semaphore_release(Semaphore *semaphore);
+/* Whether a thread is waiting for a place. */
+bool semaphore_is_contended(Semaphore *semaphore);

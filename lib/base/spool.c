@@ -1,66 +1,101 @@
 #include "base/spool.h"
 
-#include "base/scratch.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
-enum { MAX_IN_MEMORY = 2 << 20 };
+enum { MAX_IN_MEMORY = 1 << 20 };
 
-/* A block is rows, each after its size. The file is blocks, each after its size. */
-
-bool held_add(Held *held, Bytes head, Bytes rest, GError **error)
+FILE *scratch_open(GError **error)
 {
-    GString *block = held->memory != NULL ? held->memory : (held->memory = g_string_new(NULL));
-    if (block->len >= MAX_IN_MEMORY) {
-        if (held->file == NULL && (held->file = scratch_open(error)) == NULL)
+    g_autofree char *path = g_build_filename(g_get_tmp_dir(), "echo-warehouse-XXXXXX", NULL);
+    int descriptor = mkostemp(path, O_CLOEXEC);
+    if (descriptor < 0) {
+        scratch_failed(error);
+        return NULL;
+    }
+    unlink(path);
+    return fdopen(descriptor, "w+");
+}
+
+bool scratch_failed(GError **error)
+{
+    const char *cause = g_strerror(errno);
+    return error_set(error, ERROR_FAILED,
+                     "cannot use a temporary file in %s: %s; make room there, or set TMPDIR",
+                     g_get_tmp_dir(), cause);
+}
+
+static bool append(Spool *spool, Bytes bytes)
+{
+    if (spool->file != NULL)
+        return fwrite(bytes.data, 1, bytes.size, spool->file) == bytes.size;
+    bytes_append(spool->memory, bytes.data, bytes.size);
+    return true;
+}
+
+/* In memory as in the file, each record follows its size. */
+bool spool_add(Spool *spool, const Bytes *parts, size_t count, GError **error)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += parts[i].size;
+    spool->size += sizeof size + size;
+
+    if (spool->memory == NULL)
+        spool->memory = g_string_new(NULL);
+    if (spool->file == NULL && spool->size > MAX_IN_MEMORY) {
+        spool->file = scratch_open(error);
+        if (spool->file == NULL)
             return false;
-        if (fwrite(&block->len, sizeof block->len, 1, held->file) != 1 ||
-            fwrite(block->str, 1, block->len, held->file) != block->len)
+    }
+    if (!append(spool, BYTES_OF(size)))
+        return scratch_failed(error);
+    for (size_t i = 0; i < count; i++) {
+        if (!append(spool, parts[i]))
             return scratch_failed(error);
-        g_string_truncate(block, 0);
     }
-    size_t size = head.size + rest.size;
-    bytes_append(block, (const char *)&size, sizeof size);
-    bytes_append(block, head.data, head.size);
-    bytes_append(block, rest.data, rest.size);
     return true;
 }
 
-static bool release_block(GString *block, CopyHandler handle, void *context, GError **error)
+static bool drain_file(Spool *spool, BytesHandler handle, void *context, GError **error)
 {
-    for (size_t at = 0, size; at < block->len; at += sizeof size + size) {
-        memcpy(&size, block->str + at, sizeof size);
-        if (!handle(context, (Bytes){block->str + at + sizeof size, size}, error))
-            return false;
-    }
-    bytes_written(block, block->str);
-    return true;
-}
-
-static bool release_file(Held *held, CopyHandler handle, void *context, GError **error)
-{
-    g_autoptr(FILE) file = g_steal_pointer(&held->file);
-    g_autoptr(GString) block = g_string_new(NULL);
+    g_autoptr(FILE) file = g_steal_pointer(&spool->file);
+    g_autoptr(GString) record = g_string_new(NULL);
     if (fseek(file, 0, SEEK_SET) != 0)
         return scratch_failed(error);
     for (size_t size; fread(&size, sizeof size, 1, file) == 1;) {
-        if (fread(g_string_set_size(block, size)->str, 1, size, file) != size)
+        g_string_set_size(record, size);
+        if (fread(record->str, 1, size, file) != size)
             return scratch_failed(error);
-        if (!release_block(block, handle, context, error))
+        if (!handle(context, bytes_in(record), error))
             return false;
     }
-    return feof(file) || scratch_failed(error);
+    return feof(file) ? true : scratch_failed(error);
 }
 
-bool held_release(Held *held, CopyHandler handle, void *context, GError **error)
+bool spool_drain(Spool *spool, BytesHandler handle, void *context, GError **error)
 {
-    return (held->file == NULL || release_file(held, handle, context, error)) &&
-           (held->memory == NULL || release_block(held->memory, handle, context, error));
+    if (spool->size == 0)
+        return true;
+    GString *memory = spool->memory;
+    for (size_t at = 0, size; at < memory->len; at += sizeof size + size) {
+        memcpy(&size, memory->str + at, sizeof size);
+        if (!handle(context, (Bytes){memory->str + at + sizeof size, size}, error))
+            return false;
+    }
+    bytes_written(memory, memory->str);
+    spool->size = 0;
+    if (spool->file == NULL)
+        return true;
+    return drain_file(spool, handle, context, error);
 }
 
-void held_clear(Held *held)
+void spool_clear(Spool *spool)
 {
-    if (held->memory != NULL)
-        g_string_free(held->memory, true);
-    if (held->file != NULL)
-        fclose(held->file);
-    *held = (Held){0};
+    if (spool->memory != NULL)
+        g_string_free(spool->memory, true);
+    if (spool->file != NULL)
+        fclose(spool->file);
+    *spool = (Spool){0};
 }

@@ -1,18 +1,29 @@
-/* Rows that wait, in order and in bounded memory: many go on to a scratch file. */
+/* Room for what must wait and may not fit in memory. One thread at a time. */
 #pragma once
-#include "postgres/pg.h"
+#include "base/bytes.h"
+#include "base/error.h"
 
 #include <stdio.h>
 
-/* Start one as {0}. */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
+
+/* A private file without a name, under TMPDIR, open for reading and writing. The caller closes it.
+ * It vanishes then, or with the process. */
+FILE *scratch_open(GError **error);
+/* Turns errno into an error about a scratch file. Always returns false. */
+bool scratch_failed(GError **error);
+
+/* Records in the order in which they were added: the first megabyte in memory, and the rest in a
+ * scratch file. Start one as {0}. */
 typedef struct {
     GString *memory;
     FILE *file;
-} Held;
+    size_t size; /* of all records */
+} Spool;
 
-/* Adds the row that is `head` followed by `rest`. */
-MUST_CHECK bool held_add(Held *held, Bytes head, Bytes rest, GError **error);
-/* Hands every row over, and forgets them. */
-MUST_CHECK bool held_release(Held *held, CopyHandler handle, void *context, GError **error);
-/* Forgets them. It may be used again. */
-void held_clear(Held *held);
+/* Adds one record, made of `count` parts. */
+MUST_CHECK bool spool_add(Spool *spool, const Bytes *parts, size_t count, GError **error);
+/* Hands every record over, and forgets them. */
+MUST_CHECK bool spool_drain(Spool *spool, BytesHandler handle, void *context, GError **error);
+/* Forgets them and frees their room. The spool may be used again. */
+void spool_clear(Spool *spool);

@@ -1,39 +1,104 @@
-/* Where pages go. A sink's own struct starts with a Sink. See docs/architecture.md. */
+/* Where a transfer's rows go. Each kind is a folder beside this file, and its own structs start
+ * with the ones here. Neither knows of checkpoints: the transfer keeps those. See
+ * docs/architecture.md.
+ */
 #pragma once
+#include "base/task.h"
 #include "destination/page.h"
-#include "format/encoder.h"
-#include "store/checkpoint.h"
+#include "format/columns.h"
+#include "format/digest.h"
 
-/* The rows staged since the last commit. */
+/* The rows that a sink has staged since its last commit. */
 typedef struct {
     bool full; /* the sink wants a commit before the next page */
-    /* For a load job: how to find it after a crash. Borrowed from the sink. */
+    /* If it has an id, the batch is noted in the checkpoint before its commit, and after a crash
+     * the destination is asked what became of it. Borrowed from the sink. */
     const char *id, *location;
+    bool lost; /* its commit has failed, and none of its rows can ever arrive */
 } Batch;
 
+/* Takes the pages of one pass over a source. */
 typedef struct Sink Sink;
 struct Sink {
     _Atomic size_t page_bytes; /* a page is handed over once it weighs this much; may shrink */
-    unsigned lanes;            /* calls of `send` at once. With 1, pages keep their order */
+    unsigned max_senders;      /* calls of `write` at once. With 1, pages keep their order */
     Batch batch;
 
-    /* Appends one row to `page->body`. Called by several readers at once, and beside `send`. */
+    /* Appends one row to `page->body`. Called by several readers at once, and beside `write`. */
     Fault (*add_row)(const Sink *sink, Page *page, const Row *row);
-    /* Settles the fate of some or all waiting rows, and is called until none is left. Rows marked
-     * STATUS_REJECTED go into `refusals` too, and make it fail with ERROR_BAD_ROW. */
-    bool (*send)(Sink *sink, Page *page, GPtrArray *refusals, Stop *stop, GError **error);
-    /* Optional, and needs one lane. Stores every staged row, or none. Called when the batch is
-     * full, and after the last page if rows are staged. It may refuse rows as `send` does. */
-    bool (*commit)(Sink *sink, GPtrArray *refusals, Stop *stop, GError **error);
+    /* Gives some or all waiting rows their status, and is called until none is left. Rows that it
+     * marks STATUS_REJECTED go into `rejected` too, and make it fail with ERROR_BAD_ROW. */
+    bool (*write)(Sink *sink, Page *page, GPtrArray *rejected, Stop *stop, GError **error);
+    /* Only for a sink that stages rows, which has one sender. Stores every staged row, or none.
+     * Called when the batch is full, and after the last page. It may reject rows as `write` does.
+     */
+    bool (*commit)(Sink *sink, GPtrArray *rejected, Stop *stop, GError **error);
     /* Discards what is staged. */
     void (*free)(Sink *sink);
 };
 
-/* Accepts NULL. */
-void sink_free(Sink *sink);
+typedef struct Destination Destination;
+
+/* For verify. `columns` are the source's, with their key and time; `ranges` is an array of
+ * TimeRange, in order. The caller owns each result. */
+typedef struct {
+    /* An array of DayChecksum, in order. Call it before the other two. */
+    GArray *(*checksum_days)(Destination *destination, const Columns *columns, TimeRange range,
+                             GError **error);
+    /* The keys of its rows, as digests at ANY_TIME. */
+    DigestSet *(*list_keys)(Destination *destination, const Columns *columns, const GArray *ranges,
+                            GError **error);
+    /* SQL for a person to run, which leaves one row of each key on each day. */
+    char *(*write_deduplication)(Destination *destination, const Columns *columns,
+                                 const GArray *ranges);
+} Comparer;
+
+struct Destination {
+    Task *task; /* borrowed */
+    char *name; /* for messages */
+    /* The form in which it takes rows. With `types`, set by `inspect`, the source converts them. */
+    RowForm form;
+    const TypeId *types;
+    /* Its rows count as delivered only once the whole job has succeeded: see transfer_commit(). */
+    bool commits_with_job;
+    const char *via; /* the way that rows take, where there are several; NULL until it is chosen */
+
+    /* What `inspect` has found. `open` and `check` bring it up to date. */
+    bool seen;      /* whether it could be looked at. If not, the next two say nothing */
+    char *identity; /* what tells it from another of the same name; NULL if it does not exist */
+    int64_t rows;   /* that it holds, if it says */
+
+    /* Optional. Looks at it before the source is opened. `via` is the way that the transfer's
+     * first rows took, or NULL. */
+    bool (*inspect)(Destination *destination, const char *via, GError **error);
+    /* Makes it ready for rows of these columns, which the sink borrows. */
+    Sink *(*open)(Destination *destination, const Columns *columns, GError **error);
+    /* Tries all that `open` and its sink will need, changes nothing, and notes in the task what it
+     * finds and what it could not try. `columns` is NULL if they are not known. */
+    void (*check)(Destination *destination, const Columns *columns);
+    /* Needed if a batch can outlive its run. Finds out whether the batch, of so many rows and this
+     * age, is stored, and sees to it that otherwise it never will be. */
+    bool (*recover)(Destination *destination, const Batch *batch, int64_t rows, int64_t age,
+                    bool *stored, GError **error);
+    const Comparer *comparer; /* NULL if its rows can't be listed */
+    void (*free)(Destination *destination);
+};
+
+/* Both accept NULL. */
+
+static inline void sink_free(Sink *sink)
+{
+    if (sink != NULL)
+        sink->free(sink);
+}
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sink, sink_free)
 
-/* An array of RejectedRow that owns its members. */
-GPtrArray *refusals_new(void);
-/* Copies its arguments. */
-void refusals_add(GPtrArray *refusals, Bytes id, Instant time, Fault fault);
+static inline void destination_free(Destination *destination)
+{
+    if (destination == NULL)
+        return;
+    g_free(destination->name);
+    g_free(destination->identity);
+    destination->free(destination);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Destination, destination_free)

@@ -36,7 +36,7 @@ const ColumnType *column_type(TypeId id)
 Columns *columns_new(size_t count)
 {
     Columns *columns = g_new(Columns, 1);
-    *columns = (Columns){.at = g_new0(Column, count), .count = count};
+    *columns = (Columns){.at = g_new0(Column, count), .count = count, .time = -1};
     return columns;
 }
 
@@ -44,9 +44,10 @@ void columns_free(Columns *columns)
 {
     if (columns == NULL)
         return;
-    for (size_t i = 0; i < columns->count; i++)
-        g_free(columns->at[i].name);
+    while (columns->count > 0)
+        columns_drop(columns, columns->count - 1);
     g_free(columns->at);
+    g_free(columns->key);
     g_free(columns);
 }
 
@@ -57,6 +58,37 @@ ptrdiff_t columns_find(const Columns *columns, const char *name)
             return (ptrdiff_t)i;
     }
     return -1;
+}
+
+void columns_drop(Columns *columns, size_t index)
+{
+    Column *column = &columns->at[index];
+    g_free(column->name);
+    g_free(column->cast);
+    columns->count--;
+    memmove(column, column + 1, (columns->count - index) * sizeof *column);
+}
+
+char **columns_names(const Columns *columns)
+{
+    char **names = g_new0(char *, columns->count + 1);
+    for (size_t i = 0; i < columns->count; i++)
+        names[i] = g_strdup(columns->at[i].name);
+    return names;
+}
+
+ptrdiff_t names_find(char *const *names, const char *name)
+{
+    ptrdiff_t alike = -1, alike_count = 0;
+    for (ptrdiff_t i = 0; names != NULL && names[i] != NULL; i++) {
+        if (g_str_equal(names[i], name))
+            return i;
+        if (g_ascii_strcasecmp(names[i], name) == 0) {
+            alike = i;
+            alike_count++;
+        }
+    }
+    return alike_count == 1 ? alike : -1;
 }
 
 const char *column_bigquery_type(const Column *column)

@@ -2,6 +2,7 @@
 #pragma once
 #include "base/instant.h"
 #include "base/json.h"
+#include "format/row.h"
 #include "format/values.h"
 
 typedef uint32_t TypeId; /* a Postgres type's OID */
@@ -32,12 +33,18 @@ typedef struct {
     const ColumnType *type; /* of the elements, if it is repeated */
     int modifier;           /* Postgres's typmod, or -1 */
     bool repeated, hashed;
+    size_t position; /* among the columns of the query that gives it */
+    char *cast;      /* the type that Postgres is to convert it to, or NULL */
 } Column;
 
 typedef struct {
     Column *at;
     size_t count;
     bool check_utf8; /* the database does not vouch for its text */
+    RowForm form;
+    size_t *key; /* the indexes of the columns that tell rows apart */
+    size_t key_count;
+    ptrdiff_t time; /* the index of the column with a row's time; -1 if none is sent */
 } Columns;
 
 /* The caller fills in `count` columns; their names are freed with them. */
@@ -47,12 +54,20 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Columns, columns_free)
 /* The index of the column with exactly this name, or -1. */
 ptrdiff_t columns_find(const Columns *columns, const char *name);
 
+/* Takes one out. Call it before `key` and `time` are set. */
+void columns_drop(Columns *columns, size_t index);
+/* Their names, to be freed with g_strfreev(). */
+char **columns_names(const Columns *columns);
+/* The index of the name that a person means by `name`: the one that is spelt so, or else the only
+ * one that differs in letter case alone; or -1. `names` ends with NULL, and may be NULL. */
+ptrdiff_t names_find(char *const *names, const char *name);
+
 const char *column_bigquery_type(const Column *column);
 /* The column as a field of a BigQuery schema; all of them as the array that `bq mk` takes. */
 cJSON *column_schema(const Column *column);
 cJSON *columns_schema(const Columns *columns);
 
-/* Appends a value of a column that is not repeated as plain text, for an id or a path. */
+/* Appends a value of a column that is not repeated as plain text, for a key or a path. */
 void column_append_plain(const Column *column, Bytes value, GString *out);
 bool column_is_time(const Column *column);
 /* A value of such a column. One without a zone is taken as if in UTC. */

@@ -1,8 +1,5 @@
 #include "format/encoder.h"
 
-#include <openssl/hmac.h>
-#include <openssl/sha.h>
-
 enum { SHORT_KEY = 32 };
 
 typedef struct {
@@ -14,11 +11,10 @@ typedef struct {
 struct Encoder {
     const Columns *columns;
     Member *members;
-    HMAC_CTX *keyed; /* copied for each value, which spares setting the key up again */
     _Atomic int64_t clamped;
 };
 
-Encoder *encoder_new(const Columns *columns, Dialect dialect, const char *hash_key)
+Encoder *encoder_new(const Columns *columns, Dialect dialect)
 {
     Encoder *encoder = g_new(Encoder, 1);
     *encoder = (Encoder){.columns = columns, .members = g_new(Member, columns->count)};
@@ -34,10 +30,6 @@ Encoder *encoder_new(const Columns *columns, Dialect dialect, const char *hash_k
                        .clamped = &encoder->clamped};
         encoder->members[i] = (Member){
             column, g_string_append_c(key, ':'), {style, .writes_null = dialect == DIALECT_FILE}};
-        if (column->hashed && encoder->keyed == NULL) {
-            encoder->keyed = HMAC_CTX_new();
-            HMAC_Init_ex(encoder->keyed, hash_key, (int)strlen(hash_key), EVP_sha256(), NULL);
-        }
     }
     return encoder;
 }
@@ -48,7 +40,6 @@ void encoder_free(Encoder *encoder)
         return;
     for (size_t i = 0; i < encoder->columns->count; i++)
         g_string_free(encoder->members[i].key, true);
-    HMAC_CTX_free(encoder->keyed);
     g_free(encoder->members);
     g_free(encoder);
 }
@@ -66,28 +57,6 @@ Fit *encoder_fit(Encoder *encoder, size_t column)
 int64_t encoder_clamped(const Encoder *encoder)
 {
     return encoder->clamped;
-}
-
-char *hash_key_check(const char *hash_key)
-{
-    return g_compute_hmac_for_string(G_CHECKSUM_SHA256, (const guchar *)hash_key, strlen(hash_key),
-                                     "echo-warehouse hash key check", -1);
-}
-
-static const char *write_hashed(GString *out, Bytes value, HMAC_CTX *keyed)
-{
-    unsigned char code[SHA256_DIGEST_LENGTH];
-    HMAC_CTX *hmac = HMAC_CTX_new();
-    bool hashed = HMAC_CTX_copy(hmac, keyed) &&
-                  HMAC_Update(hmac, (const unsigned char *)value.data, value.size) &&
-                  HMAC_Final(hmac, code, NULL);
-    HMAC_CTX_free(hmac);
-    if (!hashed)
-        return "OpenSSL could not hash the value";
-    char hex[2 * sizeof code];
-    put_hex(hex, code, sizeof code);
-    append_json_string(out, (Bytes){hex, sizeof hex});
-    return NULL;
 }
 
 /* An array is 3 integers (dimensions, flags, type), 2 for each dimension (length, first index),
@@ -133,8 +102,7 @@ static const char *write_array(GString *out, Bytes value, const Member *member)
     return write_elements(out, member, value.data + 12, dimensions, &rest);
 }
 
-static const char *write_member(const Encoder *encoder, const Member *member, Bytes value,
-                                GString *out)
+static const char *write_member(const Member *member, Bytes value, GString *out)
 {
     if (value.data == NULL && member->fit.required)
         return "the value is NULL, and the BigQuery column is REQUIRED";
@@ -150,8 +118,6 @@ static const char *write_member(const Encoder *encoder, const Member *member, By
         bytes_append(out, "null", 4);
         return NULL;
     }
-    if (member->column->hashed)
-        return write_hashed(out, value, encoder->keyed);
     if (member->column->repeated)
         return write_array(out, value, member);
     return member->column->type->write(out, value, &member->fit.style);
@@ -161,7 +127,7 @@ Fault encoder_write(const Encoder *encoder, const Row *row, GString *out)
 {
     size_t start = out->len;
     for (size_t i = 0; i < encoder->columns->count; i++) {
-        const char *reason = write_member(encoder, &encoder->members[i], row->fields[i], out);
+        const char *reason = write_member(&encoder->members[i], row->fields[i], out);
         if (reason != NULL)
             return (Fault){encoder->columns->at[i].name, reason};
     }

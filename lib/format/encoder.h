@@ -1,12 +1,6 @@
 /* Rows as JSON objects. Set an encoder up on one thread; then any number may write with it. */
 #pragma once
 #include "format/columns.h"
-#include "format/row.h"
-
-/* Why a row can't be written. Both are borrowed; `reason` is NULL if nothing is wrong. */
-typedef struct {
-    const char *column, *reason;
-} Fault;
 
 /* How one column is written. It starts as the dialect's rule, and a sink may adjust it. */
 typedef struct {
@@ -18,8 +12,8 @@ typedef struct {
 
 typedef struct Encoder Encoder;
 
-/* Borrows `columns`. `hash_key` is needed only if one of them is hashed. */
-Encoder *encoder_new(const Columns *columns, Dialect dialect, const char *hash_key);
+/* Borrows `columns`. */
+Encoder *encoder_new(const Columns *columns, Dialect dialect);
 void encoder_free(Encoder *encoder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Encoder, encoder_free)
 
@@ -29,6 +23,3 @@ Fit *encoder_fit(Encoder *encoder, size_t column);
 MUST_CHECK Fault encoder_write(const Encoder *encoder, const Row *row, GString *out);
 /* How many infinite dates and times were replaced by BigQuery's first or last. */
 int64_t encoder_clamped(const Encoder *encoder);
-
-/* Hex text that tells one hash key from another without giving either away. The caller owns it. */
-char *hash_key_check(const char *hash_key);

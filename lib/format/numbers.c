@@ -86,9 +86,9 @@ static const char *fit_decimal(const char *whole, const char *point, char **end,
         (*end)--;
     if (*end - point - 1 > style->decimals)
         return "the number has more decimals than the BigQuery column holds";
-    ptrdiff_t digits = *whole == '0' ? 0 : point - whole;
-    if (digits > style->whole_digits ||
-        (digits == BIGNUMERIC_WHOLE_DIGITS && memcmp(whole, BIGNUMERIC_END, (size_t)digits) >= 0))
+    ptrdiff_t count = *whole == '0' ? 0 : point - whole;
+    if (count > style->whole_digits ||
+        (count == BIGNUMERIC_WHOLE_DIGITS && memcmp(whole, BIGNUMERIC_END, (size_t)count) >= 0))
         return "the number is larger than the BigQuery column holds";
     return NULL;
 }

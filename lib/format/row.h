@@ -3,23 +3,35 @@
 #include "base/bytes.h"
 #include "base/instant.h"
 
+typedef enum {
+    FORM_VALUES, /* binary fields, each in the form that values.h expects for its column */
+    FORM_BINARY, /* binary fields, in the types of a Postgres table that takes them as they are */
+    FORM_TEXT,   /* a line of a text COPY */
+} RowForm;
+
 /* Everything is borrowed, and valid for one call. */
 typedef struct {
-    Bytes raw;           /* one binary tuple, or one line of a text COPY */
-    const Bytes *fields; /* of a binary tuple; `data` is NULL for SQL's NULL */
-    Bytes id;            /* as text; empty unless the source tells its rows apart */
-    Instant time;
+    Bytes raw;           /* the fields back to back, each after its length; or the whole line */
+    const Bytes *fields; /* pointing into `raw`; `data` is NULL for SQL's NULL */
+    Bytes key;           /* what tells it from other rows, as text; empty if nothing has to */
+    Instant time;        /* its position in its source */
 } Row;
 
-/* What a binary COPY starts and ends with. */
+/* Returning false ends the read. */
+typedef bool (*RowHandler)(void *context, Row *row, GError **error);
+
+/* What a binary COPY starts and ends with. Between them, each row starts with its field count. */
 #define COPY_HEADER ((Bytes){"PGCOPY\n\377\r\n\0\0\0\0\0\0\0\0\0", 19})
 #define COPY_TRAILER ((Bytes){"\377\377", 2})
 
-/* Takes the header off a binary COPY's first message, and the trailer off its last. What is left
- * is one tuple, or nothing. */
+/* Takes the header, the field count and the trailer off a message of a binary COPY. What is left is
+ * one row's fields, or nothing. */
 MUST_CHECK bool row_unframe(Bytes *message, bool first, GError **error);
-/* Finds the `count` fields of a binary tuple. */
-MUST_CHECK bool row_split(Bytes tuple, Bytes *fields, size_t count, GError **error);
+/* Finds the `count` fields of a row. Those of a line keep their escapes. */
+MUST_CHECK bool row_split(RowForm form, Bytes raw, Bytes *fields, size_t count, GError **error);
+/* The reverse: appends a row made of these fields. */
+void row_join(RowForm form, const Bytes *fields, size_t count, GString *out);
+
 /* Takes one length-prefixed value off the front of `rest`. False if it is cut short. */
 static inline bool row_take_value(Bytes *rest, Bytes *value)
 {
@@ -33,3 +45,20 @@ static inline bool row_take_value(Bytes *rest, Bytes *value)
     *rest = (Bytes){rest->data + 4 + size, rest->size - 4 - size};
     return true;
 }
+
+/* Why a destination can't hold a row. Both are borrowed; `reason` is NULL if nothing is wrong. */
+typedef struct {
+    const char *column, *reason;
+} Fault;
+
+typedef struct {
+    char *key;
+    Instant time;
+    char *column; /* NULL if unknown */
+    char *reason;
+} RejectedRow;
+
+/* An array of RejectedRow that owns its members. */
+GPtrArray *rejected_rows_new(void);
+/* Copies its arguments. */
+void rejected_rows_add(GPtrArray *rows, Bytes key, Instant time, Fault fault);

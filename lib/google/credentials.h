@@ -1,6 +1,13 @@
 /* Signing in: an access token from a credentials file or the metadata server. */
 #pragma once
-#include "google/google.h"
+#include "base/http.h"
+#include "base/json.h"
+
+/* Borrowed for as long as the client lives. Each may be NULL. */
+typedef struct {
+    const char *credentials_path, *metadata_host;
+    const char *bigquery_url, *storage_url; /* replace the scheme and host */
+} GoogleConfig;
 
 typedef struct {
     char *value;

@@ -2,8 +2,6 @@
 
 #include "base/retry.h"
 #include "base/semaphore.h"
-#include "google/credentials.h"
-#include "google/reasons.h"
 
 #define DEFAULT_TIMEOUT (2 * MINUTE)
 

@@ -1,13 +1,7 @@
 /* Signed-in calls to Google's APIs, with their errors sorted by reason. Any thread may call. */
 #pragma once
-#include "base/http.h"
-#include "base/json.h"
-
-/* Borrowed for as long as the client lives. Each may be NULL. */
-typedef struct {
-    const char *credentials_path, *metadata_host;
-    const char *bigquery_url, *storage_url; /* replace the scheme and host */
-} GoogleConfig;
+#include "google/credentials.h"
+#include "google/reasons.h"
 
 typedef struct Google Google;
 
@@ -31,12 +25,6 @@ char *google_url(const Google *google, GoogleService service, const char *path, 
 #define DATA_EDITOR "the role BigQuery Data Editor (roles/bigquery.dataEditor) on dataset %s"
 #define DATA_VIEWER "the role BigQuery Data Viewer (roles/bigquery.dataViewer) on the tables"
 
-typedef struct {
-    HttpRequest http;  /* without a bearer; a timeout of 0 means two minutes */
-    const char *doing; /* for errors: "reading table a.b.c" */
-    const char *needs; /* the roles, for a refusal of access */
-} GoogleRequest;
-
 /* One try, with a fresh token if the first is refused. True for a 2xx or 308. Otherwise the error
  * quotes Google and says what to do. Its kind is ERROR_UNAVAILABLE if the cause is a transient one,
  * ERROR_AGAIN if a job failed for a transient cause and needs a new id, ERROR_NOT_FOUND for a 404
@@ -55,5 +43,3 @@ cJSON *google_json(Google *google, const GoogleRequest *request, const cJSON *bo
                    GError **error);
 /* Parses a reply that must be a JSON object. The caller owns the result. */
 cJSON *google_parse(const GoogleRequest *request, const HttpReply *reply, GError **error);
-/* The same sorting for a job's `errorResult`. Always returns false. */
-bool google_job_failed(const GoogleRequest *request, const cJSON *error_result, GError **error);

@@ -35,3 +35,17 @@ bool check_table_id(const char *id, GError **error)
                  "underscores, dashes and spaces",
                  error);
 }
+
+char *bigquery_quote_name(const char *name)
+{
+    GString *quoted = g_string_new(name);
+    g_string_replace(quoted, "\\", "\\\\", 0);
+    g_string_replace(quoted, "`", "\\`", 0);
+    return g_string_free(g_string_append_c(g_string_prepend_c(quoted, '`'), '`'), false);
+}
+
+char *bigquery_quote_table(const TableName *name)
+{
+    g_autofree char *path = g_strjoin(".", name->project, name->dataset, name->table, NULL);
+    return bigquery_quote_name(path);
+}

@@ -10,3 +10,7 @@ typedef struct {
 MUST_CHECK bool check_project_id(const char *id, GError **error);
 MUST_CHECK bool check_dataset_id(const char *id, GError **error);
 MUST_CHECK bool check_table_id(const char *id, GError **error);
+
+/* These quote names for GoogleSQL. The caller owns the results. */
+char *bigquery_quote_name(const char *name);
+char *bigquery_quote_table(const TableName *name);

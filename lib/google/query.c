@@ -130,15 +130,20 @@ Query *query_run(Google *google, const char *project, const char *location, cons
     return NULL;
 }
 
-bool query_probe(Google *google, const char *project, Stop *stop, GError **error)
+cJSON *query_try(Google *google, const char *project, const char *location, const char *sql,
+                 Stop *stop, GError **error)
 {
-    g_autoptr(cJSON) body =
-        cJSON_Parse("{\"query\":\"SELECT 1\",\"useLegacySql\":false,\"dryRun\":true}");
+    g_autoptr(cJSON) body = cJSON_Parse("{\"useLegacySql\":false,\"dryRun\":true}");
+    cJSON_AddStringToObject(body, "query", sql);
+    cJSON_AddStringToObject(body, "location", location);
     g_autofree char *url = google_url(google, GOOGLE_BIGQUERY, QUERIES, project);
-    g_autofree char *needs = g_strdup_printf(JOB_USER, project);
+    g_autofree char *needs = g_strdup_printf(JOB_USER " and " DATA_VIEWER, project);
     GoogleRequest request = {{"POST", .url = url}, "trying a BigQuery job", needs};
     g_autoptr(cJSON) answer = google_json(google, &request, body, stop, error);
-    return answer != NULL;
+    if (answer == NULL)
+        return NULL;
+    const cJSON *fields = json_get(json_get(answer, "schema"), "fields");
+    return fields != NULL ? cJSON_Duplicate(fields, true) : cJSON_CreateArray();
 }
 
 void query_free(Query *query)

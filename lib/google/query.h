@@ -1,5 +1,5 @@
 /* A standard SQL query in BigQuery, and the pages of its result. One thread at a time. For its rows
- * as tuples, see source/bigquery_rows.h. */
+ * in binary form, see rows.h. */
 #pragma once
 #include "google/google.h"
 
@@ -11,8 +11,9 @@ Query *query_run(Google *google, const char *project, const char *location, cons
 void query_free(Query *query);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
 
-/* A dry run, which is free, to see that the credentials may run jobs in `project`. */
-MUST_CHECK bool query_probe(Google *google, const char *project, Stop *stop, GError **error);
+/* A dry run, which is free. Returns the schema's array of fields, for the caller to free. */
+cJSON *query_try(Google *google, const char *project, const char *location, const char *sql,
+                 Stop *stop, GError **error);
 
 /* The schema's array of fields. Borrowed. */
 const cJSON *query_fields(const Query *query);

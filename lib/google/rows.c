@@ -59,9 +59,9 @@ static bool is_text(const Field *field)
     return field->form == AS_STRING && !field->repeated;
 }
 
-Columns *bigquery_columns(const Query *query)
+Columns *bigquery_columns(const cJSON *fields)
 {
-    g_auto(Field) row = field_new(NULL, query_fields(query));
+    g_auto(Field) row = field_new(NULL, fields);
     Columns *columns = columns_new(row.member_count);
     for (size_t i = 0; i < row.member_count; i++)
         columns->at[i] =
@@ -175,7 +175,7 @@ static void write_column(Converter *converter, const Field *field, size_t index 
     memcpy(out->str + start - sizeof length, &length, sizeof length);
 }
 
-bool bigquery_read_page(const cJSON *fields, Bytes rows, CopyHandler handle, void *context,
+bool bigquery_read_page(const cJSON *fields, Bytes rows, RowHandler handle, void *context,
                         int64_t *count, GError **error)
 {
     g_auto(Field) row = field_new(NULL, fields);
@@ -184,11 +184,10 @@ bool bigquery_read_page(const cJSON *fields, Bytes rows, CopyHandler handle, voi
     g_autoptr(GString) tuple = g_string_new(NULL);
     Converter converter = {scan_text(rows), key, text, tuple};
     converter.scanner.failed = !g_utf8_validate_len(rows.data, rows.size, NULL);
-    uint16_t width = htobe16((uint16_t)row.member_count);
     for (scan_open(&converter.scanner, '['); scan_element(&converter.scanner); ++*count) {
-        bytes_append(g_string_truncate(tuple, 0), (const char *)&width, sizeof width);
+        g_string_truncate(tuple, 0);
         convert_cells(&converter, &row, write_column);
-        if (!converter.scanner.failed && !handle(context, (Bytes){tuple->str, tuple->len}, error))
+        if (!converter.scanner.failed && !handle(context, &(Row){.raw = bytes_in(tuple)}, error))
             return false;
     }
     return !converter.scanner.failed ||
@@ -196,7 +195,7 @@ bool bigquery_read_page(const cJSON *fields, Bytes rows, CopyHandler handle, voi
                      "a BigQuery query failed: a row does not match its schema");
 }
 
-bool bigquery_read(Query *query, CopyHandler handle, void *context, Stop *stop, GError **error)
+bool bigquery_read(Query *query, RowHandler handle, void *context, Stop *stop, GError **error)
 {
     int64_t count = 0;
     for (Bytes rows = bytes_of("[]"); rows.data != NULL && count <= query_total_rows(query);) {

@@ -7,6 +7,8 @@
 #include <isa-l/crc.h>
 #include <unistd.h>
 
+#define OBJECT_USER "the role Storage Object User (roles/storage.objectUser) on bucket %s"
+
 enum { BLOCK = 1 << 20 };
 
 /* Appends the block at `offset`, and gives its size: 0 at the file's end. */
@@ -64,8 +66,7 @@ bool storage_upload(Google *google, const StorageObject *object, Stop *stop, GEr
         google_url(google, GOOGLE_STORAGE, "/upload/storage/v1/b/{}/o", object->bucket);
     g_autofree char *name = error_quote(object->name); /* it is made of row values */
     g_autofree char *doing = g_strdup_printf("uploading gs://%s/%s", object->bucket, name);
-    g_autofree char *needs = g_strdup_printf(
-        "the role Storage Object User (roles/storage.objectUser) on bucket %s", object->bucket);
+    g_autofree char *needs = g_strdup_printf(OBJECT_USER, object->bucket);
     GoogleRequest request = {{.url = url}, doing, needs};
 
     for (Retry retry = retry_within(GOOGLE_RETRY_BUDGET);;) {
@@ -81,4 +82,22 @@ bool storage_upload(Google *google, const StorageObject *object, Stop *stop, GEr
         if (!error_is(cause, ERROR_AGAIN) || !retry_pause(&retry, 0, stop))
             return error_pass(error, &cause);
     }
+}
+
+/* Reading the bucket itself would take a permission that uploads don't need. This takes none. */
+bool storage_check_bucket(Google *google, const char *bucket, Stop *stop, GError **error)
+{
+    g_autofree char *url = google_url(google, GOOGLE_STORAGE,
+                                      "/storage/v1/b/{}/iam/testPermissions?permissions="
+                                      "storage.objects.create&permissions=storage.objects.delete",
+                                      bucket);
+    g_autofree char *doing = g_strdup_printf("looking at bucket %s", bucket);
+    g_autofree char *needs = g_strdup_printf(OBJECT_USER, bucket);
+    GoogleRequest request = {{"GET", .url = url}, doing, needs};
+    g_autoptr(cJSON) answer = google_json(google, &request, NULL, stop, error);
+    if (answer == NULL)
+        return false;
+    if (cJSON_GetArraySize(json_get(answer, "permissions")) < 2)
+        return error_set(error, ERROR_FAILED, "to write and replace files, grant %s", needs);
+    return true;
 }

@@ -11,3 +11,6 @@ typedef struct {
 /* Replaces the object all at once, checksummed, and tries again after transient faults. */
 MUST_CHECK bool storage_upload(Google *google, const StorageObject *object, Stop *stop,
                                GError **error);
+/* Fails unless the bucket exists, and the credentials may create and replace its objects. */
+MUST_CHECK bool storage_check_bucket(Google *google, const char *bucket, Stop *stop,
+                                     GError **error);

@@ -66,6 +66,18 @@ cJSON *bigquery_add_columns(Google *google, const TableName *name, const cJSON *
     return call(google, name, "adding columns to", http, patch, stop, error);
 }
 
+bool bigquery_check_writable(Google *google, const TableName *name, Stop *stop, GError **error)
+{
+    g_autoptr(cJSON) wanted = cJSON_Parse("{\"permissions\":[\"bigquery.tables.updateData\"]}");
+    HttpRequest http = {"POST", .url = TABLES "/{}:testIamPermissions"};
+    g_autoptr(cJSON) granted = call(google, name, "asking about", http, wanted, stop, error);
+    if (granted == NULL)
+        return false;
+    if (cJSON_GetArraySize(json_get(granted, "permissions")) == 0)
+        return error_set(error, ERROR_FAILED, "to add rows, grant " DATA_EDITOR, name->dataset);
+    return true;
+}
+
 const cJSON *bigquery_fields(const cJSON *table)
 {
     const cJSON *fields = json_get(json_get(table, "schema"), "fields");

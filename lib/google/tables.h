@@ -13,6 +13,10 @@ cJSON *bigquery_create_table(Google *google, const TableName *name, const cJSON 
 cJSON *bigquery_add_columns(Google *google, const TableName *name, const cJSON *table,
                             const cJSON *fields, Stop *stop, GError **error);
 
+/* Fails unless the credentials may add rows to the table. */
+MUST_CHECK bool bigquery_check_writable(Google *google, const TableName *name, Stop *stop,
+                                        GError **error);
+
 /* Borrowed from `table`; NULL if it has no schema. */
 const cJSON *bigquery_fields(const cJSON *table);
 /* The field whose name is `name` in any case, or NULL. */

@@ -1,8 +1,5 @@
 #include "job/action.h"
 
-const ActionType *const ACTION_TYPES[] = {&EXPORT_ACTION, &IMPORT_ACTION, &RUNSQL_ACTION,
-                                          &PUBLISH_ACTION, NULL};
-
 static void element_free(void *element)
 {
     g_strfreev(((Element *)element)->values);
@@ -24,7 +21,7 @@ void action_free(Action *action)
 {
     g_hash_table_unref(action->elements);
     g_hash_table_unref(action->files);
-    g_free(action->stream_name);
+    g_free(action->checkpoint_name);
     g_free(action);
 }
 
@@ -77,8 +74,9 @@ bool action_fault(const Action *action, const char *key, const char *format, ...
 
 bool action_require(const Action *action, const char *key, const char *purpose)
 {
-    return action_text(action, key) != NULL ||
-           action_fault(action, key, "%s is required: %s", key, purpose);
+    if (action_text(action, key) == NULL)
+        return action_fault(action, key, "%s is required: %s", key, purpose);
+    return true;
 }
 
 static char *joined(const char *const *words)
@@ -94,9 +92,10 @@ bool action_choose(const Action *action, const char *key, const char *const *cho
     bool known = action_text(action, key) == NULL;
     for (const char *const *choice = choices; *choice != NULL; choice++)
         known |= action_is(action, key, *choice);
+    if (known)
+        return true;
     g_autofree char *list = joined(choices);
-    return known ||
-           action_fault(action, key, "%s must be %s; got %s", key, list, action_text(action, key));
+    return action_fault(action, key, "%s must be %s; got %s", key, list, action_text(action, key));
 }
 
 static char *describe_unknown(const Placeholder *placeholder, const char *const *names)
@@ -112,8 +111,10 @@ bool action_check_template(const Action *action, const char *key, const char *co
     const char *text = action_text(action, key);
     g_autoptr(Template) template = template_parse(text != NULL ? text : "");
     const Placeholder *unknown = template_unknown(template, names);
-    g_autofree char *cause = unknown != NULL ? describe_unknown(unknown, names) : NULL;
-    return cause == NULL || action_fault(action, key, "%s", cause);
+    if (unknown == NULL)
+        return true;
+    g_autofree char *cause = describe_unknown(unknown, names);
+    return action_fault(action, key, "%s", cause);
 }
 
 bool action_read_sql(Action *action, const char *key, const char *file, SqlKind kind,
@@ -136,7 +137,8 @@ bool action_read_sql(Action *action, const char *key, const char *file, SqlKind 
         return job_fault(action->job, file, line, "%s", error->message);
     g_hash_table_insert(action->files, g_strdup(file), sql);
     const Placeholder *unknown = template_unknown(sql->template, names);
-    g_autofree char *cause = unknown != NULL ? describe_unknown(unknown, names) : NULL;
-    return cause == NULL ||
-           job_fault(action->job, file, line_at(clean, unknown->offset), "%s", cause);
+    if (unknown == NULL)
+        return true;
+    g_autofree char *cause = describe_unknown(unknown, names);
+    return job_fault(action->job, file, line_at(clean, unknown->offset), "%s", cause);
 }

@@ -1,21 +1,20 @@
-/* Finds jobs and their files in ECHO_JOBS_DIR, and nothing outside it. */
-#include "job/action.h"
+#include "job/folder.h"
 
 #include <errno.h>
 #include <sys/stat.h>
 
 enum { LARGEST_FILE = 4 << 20, NAME_PARTS = 3 };
 
-static char *find_root(const Jobs *jobs, GError **error)
+static char *find_root(const char *jobs_folder, GError **error)
 {
-    if (jobs->folder == NULL) {
+    if (jobs_folder == NULL) {
         error_set(error, ERROR_INVALID, "job needs ECHO_JOBS_DIR, which this server does not have");
         return NULL;
     }
-    g_autofree char *inside = g_strconcat(jobs->folder, "/.", NULL);
+    g_autofree char *inside = g_strconcat(jobs_folder, "/.", NULL);
     char *root = realpath(inside, NULL);
     if (root == NULL)
-        error_set(error, ERROR_FAILED, "cannot read ECHO_JOBS_DIR, %s: %s", jobs->folder,
+        error_set(error, ERROR_FAILED, "cannot read ECHO_JOBS_DIR, %s: %s", jobs_folder,
                   g_strerror(errno));
     return root;
 }
@@ -29,7 +28,8 @@ static const char *find_file(const Job *job, const char *file, char **path)
     g_autofree char *given = g_build_filename(job->root, job->folder, file, NULL);
     g_autofree char *within = g_build_filename(job->root, "/", NULL);
     struct stat status;
-    if ((*path = realpath(given, NULL)) == NULL || stat(*path, &status) != 0)
+    *path = realpath(given, NULL);
+    if (*path == NULL || stat(*path, &status) != 0)
         return g_strerror(errno);
     if (!g_str_has_prefix(*path, within))
         return "it links to a file outside ECHO_JOBS_DIR";
@@ -82,23 +82,20 @@ static Job *job_in(const char *root, const char *folder)
                  .folder = g_strdup(folder),
                  .route = g_strdup(parts[0]),
                  .schema = g_strdup(parts[1]),
-                 .table = g_strdup(parts[2]),
-                 .actions = g_ptr_array_new_with_free_func((GDestroyNotify)action_free)};
+                 .table = g_strdup(parts[2])};
     if (strchr(folder, '.') != NULL || !g_utf8_validate(folder, -1, NULL))
         job_fault(job, JOB_FILE, 1, "the names of a job's folders must be UTF-8, without a dot");
-    else
-        job_file_read(job);
     return job;
 }
 
-Job *job_load(const Jobs *jobs, const char *name, GError **error)
+Job *job_find(const char *jobs_folder, const char *name, GError **error)
 {
     if (!g_regex_match_simple("^[^./]+\\.[^./]+\\.[^./]+\\z", name, G_REGEX_RAW, 0)) {
         error_set(error, ERROR_INVALID, "job must be a name like route.schema.table; got %.200s",
                   name);
         return NULL;
     }
-    g_autofree char *root = find_root(jobs, error);
+    g_autofree char *root = find_root(jobs_folder, error);
     g_autofree char *folder = g_strdelimit(g_strdup(name), ".", '/');
     if (root != NULL && holds_job(root, folder))
         return job_in(root, folder);
@@ -116,7 +113,7 @@ void job_free(Job *job)
                      job->schema, job->table, job->fault.file, job->fault.cause};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
-    g_ptr_array_unref(job->actions);
+    g_clear_pointer(&job->actions, g_ptr_array_unref);
     g_free(job);
 }
 
@@ -125,11 +122,11 @@ bool job_is_on_bigquery(const Job *job)
     return g_ascii_strcasecmp(job->route, "bigquery") == 0;
 }
 
-static void find_jobs(const char *root, const char *folder, int depth, GPtrArray *folders)
+static void add_jobs(const char *root, const char *folder, int depth, GPtrArray *jobs)
 {
     if (depth == NAME_PARTS) {
         if (holds_job(root, folder))
-            g_ptr_array_add(folders, g_strdup(folder));
+            g_ptr_array_add(jobs, job_in(root, folder));
         return;
     }
     g_autofree char *path = g_build_filename(root, folder, NULL);
@@ -137,55 +134,24 @@ static void find_jobs(const char *root, const char *folder, int depth, GPtrArray
     for (const char *name; listing != NULL && (name = g_dir_read_name(listing)) != NULL;) {
         g_autofree char *inner = g_build_filename(folder, name, NULL);
         if (*name != '.')
-            find_jobs(root, inner, depth + 1, folders);
+            add_jobs(root, inner, depth + 1, jobs);
     }
 }
 
-static void add_text(cJSON *object, const char *key, const char *text)
+static int by_folder(const void *one, const void *other)
 {
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    cJSON_AddStringToObject(object, key, valid);
+    return strcmp((*(Job *const *)one)->folder, (*(Job *const *)other)->folder);
 }
 
-static cJSON *describe(const Job *job)
+GPtrArray *jobs_find(const char *jobs_folder, GError **error)
 {
-    cJSON *entry = cJSON_CreateObject();
-    add_text(entry, "name", job->name);
-    cJSON *actions = cJSON_AddArrayToObject(entry, "actions");
-    for (guint i = 0; i < job->actions->len; i++) {
-        const Action *action = job->actions->pdata[i];
-        cJSON_AddItemToArray(actions, cJSON_CreateString(action->type->name));
-    }
-    if (job->fault.cause == NULL) {
-        cJSON_AddNullToObject(entry, "fault");
-        return entry;
-    }
-    cJSON *fault = cJSON_AddObjectToObject(entry, "fault");
-    add_text(fault, "file", job->fault.file);
-    cJSON_AddNumberToObject(fault, "line", job->fault.line);
-    add_text(fault, "cause", job->fault.cause);
-    return entry;
-}
-
-static int by_name(const void *one, const void *other)
-{
-    return strcmp(*(char *const *)one, *(char *const *)other);
-}
-
-cJSON *jobs_list(const Jobs *jobs, GError **error)
-{
-    if (jobs->folder == NULL)
-        return cJSON_CreateArray();
-    g_autofree char *root = find_root(jobs, error);
+    g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
+    if (jobs_folder == NULL)
+        return g_steal_pointer(&jobs);
+    g_autofree char *root = find_root(jobs_folder, error);
     if (root == NULL)
         return NULL;
-    g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
-    find_jobs(root, "", 0, folders);
-    g_ptr_array_sort(folders, by_name);
-    cJSON *list = cJSON_CreateArray();
-    for (guint i = 0; i < folders->len; i++) {
-        g_autoptr(Job) job = job_in(root, folders->pdata[i]);
-        cJSON_AddItemToArray(list, describe(job));
-    }
-    return list;
+    add_jobs(root, "", 0, jobs);
+    g_ptr_array_sort(jobs, by_folder);
+    return g_steal_pointer(&jobs);
 }

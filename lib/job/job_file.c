@@ -1,4 +1,4 @@
-#include "job/action.h"
+#include "job/job_file.h"
 
 #include <yaml.h>
 
@@ -6,6 +6,9 @@
 enum { MAX_MARKS = 5000 };
 
 #define QUOTE_HINT "a value that starts with {{ must be in double quotes"
+
+static const ActionType *const ACTION_TYPES[] = {&EXPORT_ACTION, &IMPORT_ACTION, &RUNSQL_ACTION,
+                                                 &PUBLISH_ACTION, NULL};
 
 typedef struct {
     Job *job;
@@ -58,9 +61,11 @@ static bool check_values(const Action *action, const Key *key)
         if (!g_hash_table_add(seen, *value) && key->kind == KEY_NAMES)
             return action_fault(action, key->name, "%s has %s twice", key->name, *value);
     }
-    return key->kind != KEY_FLAG || action_flag(action, key->name) ||
-           action_is(action, key->name, "no") || action_is(action, key->name, "off") ||
-           action_choose(action, key->name, NAMES("true", "false"));
+    bool is_flag = action_flag(action, key->name) || action_is(action, key->name, "no") ||
+                   action_is(action, key->name, "off");
+    if (key->kind == KEY_FLAG && !is_flag)
+        return action_choose(action, key->name, NAMES("true", "false"));
+    return true;
 }
 
 static const Key *find_key(const Action *action, const char *name, int line)
@@ -140,7 +145,7 @@ static bool read_action(const Reading *reading, const yaml_node_t *node)
         if (!read_element(reading, action, pair))
             return false;
     }
-    return type->check(action);
+    return type->read(action);
 }
 
 /* A document without content, as after a closing ---, is passed over. */
@@ -188,7 +193,7 @@ static bool read_documents(Job *job, yaml_parser_t *parser, const GString *text)
     }
 }
 
-bool job_file_read(Job *job)
+static bool read_file(Job *job)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(GString) text = job_read(job, JOB_FILE, &error);
@@ -206,5 +211,14 @@ bool job_file_read(Job *job)
     yaml_parser_set_input_string(&parser, (const unsigned char *)text->str, text->len);
     bool sound = read_documents(job, &parser, text);
     yaml_parser_delete(&parser);
-    return sound && (job->actions->len > 0 || job_fault(job, JOB_FILE, 1, "the job has no action"));
+    if (sound && job->actions->len == 0)
+        return job_fault(job, JOB_FILE, 1, "the job has no action");
+    return sound;
+}
+
+void job_file_read(Job *job)
+{
+    job->actions = g_ptr_array_new_with_free_func((GDestroyNotify)action_free);
+    if (job->fault.cause == NULL)
+        read_file(job);
 }

@@ -1,7 +1,7 @@
 /* do: runsql runs files of SQL in the target, each as one transaction unless it says otherwise. */
 #include "job/action.h"
 
-static bool check(Action *action)
+static bool read_runsql(Action *action)
 {
     bool timed = false;
     for (const Action *earlier = action; (earlier = action_before(earlier)) != NULL;)
@@ -20,9 +20,11 @@ static bool check(Action *action)
 static bool check_ended(Pg *target, GError **error)
 {
     g_autoptr(PGresult) first = pg_script(target, "SELECT now() = statement_timestamp()", error);
-    return first != NULL &&
-           (g_str_equal(PQgetvalue(first, 0, 0), "t") ||
-            error_set(error, ERROR_FAILED, "a BEGIN has no COMMIT, so its work was rolled back"));
+    if (first == NULL)
+        return false;
+    if (!g_str_equal(PQgetvalue(first, 0, 0), "t"))
+        return error_set(error, ERROR_FAILED, "a BEGIN has no COMMIT, so its work was rolled back");
+    return true;
 }
 
 /* The limit is kept here: a SET LOCAL would end at the script's own COMMIT, and forbid VACUUM. */
@@ -32,19 +34,32 @@ static bool run_script(Pg *target, const char *script, Stop *stop, GError **erro
     stop_expire_at(limited, uptime() + 6 * HOUR,
                    "it had not ended after 6 hours; look for a lock in the target");
     pg_set_stop(target, limited);
-    bool done = stop_check(limited, error) && pg_execute(target, script, error) &&
-                check_ended(target, error);
+    bool done = stop_check(limited, error) && pg_execute(target, script, error);
     pg_set_stop(target, stop);
-    return done;
+    if (!done)
+        return false;
+    return check_ended(target, error);
 }
 
-static bool run(const Action *action, Progress *progress, GError **error)
+static bool run_file(const SqlText *sql, JobContext *context, GError **error)
+{
+    g_autofree char *script = template_render(sql->template, context->variables, error);
+    if (script == NULL)
+        return false;
+    Pg *target = context_target(context, error);
+    if (target == NULL)
+        return false;
+    if (!context->task->checking)
+        return run_script(target, script, context->task->stop, error);
+    task_note(context->task, "script", FINDING_SKIPPED,
+              "the target answers, but a script can't be tried without running it");
+    return true;
+}
+
+static bool perform(const Action *action, JobContext *context, GError **error)
 {
     for (char **file = action_list(action, "file"); *file != NULL; file++) {
-        g_autofree char *script =
-            template_render(action_sql(action, *file)->template, progress->variables, error);
-        Pg *target = script != NULL ? progress_target(progress, error) : NULL;
-        if (target == NULL || !run_script(target, script, progress->run->stop, error)) {
+        if (!run_file(action_sql(action, *file), context, error)) {
             g_prefix_error(error, "%s: ", *file);
             return false;
         }
@@ -52,11 +67,6 @@ static bool run(const Action *action, Progress *progress, GError **error)
     return true;
 }
 
-static bool rehearse(const Action *action G_GNUC_UNUSED, Progress *progress, GError **error)
-{
-    return progress_target(progress, error) != NULL;
-}
-
 static const Key KEYS[] = {{"file", KEY_LIST}, {0}};
 
-const ActionType RUNSQL_ACTION = {"runsql", NULL, KEYS, check, run, rehearse};
+const ActionType RUNSQL_ACTION = {"runsql", NULL, KEYS, read_runsql, perform};

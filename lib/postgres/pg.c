@@ -9,14 +9,8 @@ struct Pg {
     const char *name;
     Stop *stop;
     char sqlstate[6];
+    size_t copy_width;
 };
-
-Digits digits(int64_t number)
-{
-    Digits result;
-    g_snprintf(result.text, sizeof result.text, "%" G_GINT64_FORMAT, number);
-    return result;
-}
 
 char *pg_quote_name(const char *name)
 {
@@ -52,6 +46,20 @@ bool pg_check_url(const char *name, const char *url, GError **error)
                               "postgresql://user:password@host:5432/database, with any @, / or %% "
                               "in the password percent-encoded",
                               name);
+}
+
+char *pg_address(const char *url)
+{
+    static const char *const PARTS[] = {"service", "dbname", "host", "hostaddr", "port", NULL};
+    GString *address = g_string_new(NULL);
+    PQconninfoOption *options = PQconninfoParse(url, NULL);
+    for (const PQconninfoOption *option = options; option->keyword != NULL; option++) {
+        bool is_default = option->val == NULL || g_str_equal(option->val, "5432");
+        if (!is_default && g_strv_contains(PARTS, option->keyword))
+            g_string_append_printf(address, "%s=%s ", option->keyword, option->val);
+    }
+    PQconninfoFree(options);
+    return g_strchomp(g_string_free(address, false));
 }
 
 static bool lost(Pg *pg, GError **error)
@@ -161,6 +169,11 @@ const char *pg_setting(const Pg *pg, const char *name)
 const char *pg_sqlstate(const Pg *pg)
 {
     return pg->sqlstate;
+}
+
+bool pg_failed_with(const Pg *pg, const char *sqlstate)
+{
+    return pg != NULL && g_str_equal(pg->sqlstate, sqlstate);
 }
 
 /* Moves bytes in whichever direction is ready, waiting a moment at most. */
@@ -299,6 +312,17 @@ bool pg_flag(const PGresult *result, int row, int column)
     return PQgetvalue(result, row, column)[0] == 1;
 }
 
+cJSON *pg_json(const PGresult *result, int row, int column)
+{
+    return cJSON_Parse(pg_text(result, row, column));
+}
+
+char **pg_strings(const PGresult *result, int row, int column)
+{
+    g_autoptr(cJSON) array = pg_json(result, row, column);
+    return json_strings(array);
+}
+
 int64_t pg_integer(const PGresult *result, int row, int column, int64_t if_null)
 {
     Bytes value = {PQgetvalue(result, row, column), (size_t)PQgetlength(result, row, column)};
@@ -307,10 +331,17 @@ int64_t pg_integer(const PGresult *result, int row, int column, int64_t if_null)
 
 bool pg_copy_start(Pg *pg, const char *sql, GError **error)
 {
-    return succeeded(pg_query(pg, SQL(sql, NULL), error));
+    g_autoptr(PGresult) result = pg_query(pg, SQL(sql, NULL), error);
+    pg->copy_width = (size_t)PQnfields(result);
+    return result != NULL;
 }
 
-bool pg_copy_out(Pg *pg, const char *sql, CopyHandler handle, void *context, GError **error)
+size_t pg_copy_width(const Pg *pg)
+{
+    return pg->copy_width;
+}
+
+bool pg_copy_out(Pg *pg, const char *sql, BytesHandler handle, void *context, GError **error)
 {
     bool going = pg_copy_start(pg, sql, error);
     while (going) {

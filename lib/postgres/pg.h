@@ -5,6 +5,7 @@
  * words, which are marked as a quotation where they can hold row values. */
 #pragma once
 #include "base/bytes.h"
+#include "base/json.h"
 #include "base/stop.h"
 
 #include <libpq-fe.h>
@@ -21,12 +22,6 @@ typedef struct {
 
 #define SQL(text, ...) (&(Statement){.sql = (text), .parameters = {__VA_ARGS__}})
 
-typedef struct {
-    char text[24];
-} Digits;
-
-/* A number as a parameter: `digits(n).text` lives to the end of the full expression. */
-Digits digits(int64_t number);
 /* Quoted for SQL text, whatever standard_conforming_strings is. The caller owns the results. */
 char *pg_quote_name(const char *name);
 char *pg_quote_text(const char *text);
@@ -35,6 +30,8 @@ typedef struct Pg Pg;
 
 /* Checks the connection URL in the setting `name`, without repeating it. */
 MUST_CHECK bool pg_check_url(const char *name, const char *url, GError **error);
+/* Text that is the same for all URLs of one database, whatever their role. The caller owns it. */
+char *pg_address(const char *url);
 /* `name`, the URL's setting, stands for the database in errors. It and `stop` are borrowed. */
 Pg *pg_connect(const char *name, const char *url, Stop *stop, GError **error);
 /* Also cancels a statement that is still running. */
@@ -47,6 +44,8 @@ bool pg_reset(Pg *pg);
 const char *pg_setting(const Pg *pg, const char *name);
 /* Of the last failure; "" if it had none. */
 const char *pg_sqlstate(const Pg *pg);
+/* Whether that is `sqlstate`. Accepts NULL. */
+bool pg_failed_with(const Pg *pg, const char *sqlstate);
 
 /* Any number of statements. Returns the last one's result, as text. */
 PGresult *pg_script(Pg *pg, const char *sql, GError **error);
@@ -63,15 +62,19 @@ PGresult *pg_batch(Pg *pg, const Statement *statements, size_t count, size_t wan
 /* Borrowed; NULL for NULL. For text and json columns: cast uuid and jsonb to text. */
 const char *pg_text(const PGresult *result, int row, int column);
 bool pg_flag(const PGresult *result, int row, int column);
+/* A json column, parsed, for the caller to free; NULL for NULL. */
+cJSON *pg_json(const PGresult *result, int row, int column);
+/* The same for an array of strings, to be freed with g_strfreev(). */
+char **pg_strings(const PGresult *result, int row, int column);
 /* For integer and timestamp columns. */
 int64_t pg_integer(const PGresult *result, int row, int column, int64_t if_null);
 
-/* Borrows `message` for the call. Returning false ends the COPY. */
-typedef bool (*CopyHandler)(void *context, Bytes message, GError **error);
 /* Runs one COPY … TO STDOUT, whose messages are a row each. True only if it ended well. */
-MUST_CHECK bool pg_copy_out(Pg *pg, const char *sql, CopyHandler handle, void *context,
+MUST_CHECK bool pg_copy_out(Pg *pg, const char *sql, BytesHandler handle, void *context,
                             GError **error);
 /* The three steps of COPY … FROM STDIN. */
 MUST_CHECK bool pg_copy_start(Pg *pg, const char *sql, GError **error);
+/* How many columns the COPY that has started takes. */
+size_t pg_copy_width(const Pg *pg);
 MUST_CHECK bool pg_copy_put(Pg *pg, Bytes data, GError **error);
 MUST_CHECK bool pg_copy_end(Pg *pg, GError **error);

@@ -52,8 +52,25 @@ bool pool_borrow(Pool *pool, Stop *stop, PooledConnection *connection, GError **
         return false;
     }
     pg_set_stop(pg, stop);
-    *connection = (PooledConnection){pool, pg};
+    *connection = (PooledConnection){pool, pg, stop, .paused = false};
     return true;
+}
+
+bool pool_is_contended(const Pool *pool)
+{
+    return semaphore_is_contended(pool->limit);
+}
+
+void pool_pause(PooledConnection *connection)
+{
+    connection->paused = true;
+    semaphore_release(connection->pool->limit);
+}
+
+bool pool_resume(PooledConnection *connection, GError **error)
+{
+    connection->paused = !semaphore_acquire(connection->pool->limit, connection->stop, error);
+    return !connection->paused;
 }
 
 void pool_return(PooledConnection *connection)
@@ -67,6 +84,7 @@ void pool_return(PooledConnection *connection)
     } else {
         pg_close(connection->pg);
     }
-    semaphore_release(connection->pool->limit);
+    if (!connection->paused)
+        semaphore_release(connection->pool->limit);
     *connection = (PooledConnection){0};
 }

@@ -11,15 +11,22 @@ Pool *pool_new(const char *name, const char *url, Semaphore *limit);
 void pool_free(Pool *pool);
 unsigned pool_size(const Pool *pool);
 
-/* A connection on loan. Start one as `g_auto(PooledConnection) connection = {0}`; that also gives
- * it back. */
+/* Start one as `g_auto(PooledConnection) connection = {0}`; that also gives it back. */
 typedef struct {
     Pool *pool;
     Pg *pg;
+    Stop *stop;
+    bool paused;
 } PooledConnection;
 
 /* Waits for a free place. `stop` governs that wait and all use of the connection. */
 MUST_CHECK bool pool_borrow(Pool *pool, Stop *stop, PooledConnection *connection, GError **error);
+/* Whether another thread is waiting for a connection under the same limit. */
+bool pool_is_contended(const Pool *pool);
+/* A connection that its holder leaves unread puts no load on the database. Between these two calls
+ * it stays open, and does not count against the limit. */
+void pool_pause(PooledConnection *connection);
+MUST_CHECK bool pool_resume(PooledConnection *connection, GError **error);
 /* Rolls back an open transaction. */
 void pool_return(PooledConnection *connection);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PooledConnection, pool_return)

@@ -2,14 +2,15 @@
 
 #include "base/log.h"
 #include "base/ticker.h"
-#include "run/perform.h"
-#include "store/leases.h"
+#include "run/source_export.h"
 #include "store/reports.h"
+#include "transfer/load.h"
 
 #define SHUTTING_DOWN "the server is shutting down"
 #define SHUTDOWN_GRACE (14 * SECOND)
 #define RENEW_EVERY SECOND
 #define SWEEP_EVERY (2 * SECOND)
+#define STALLED_AFTER (2 * SECOND)
 
 struct Ticket {
     Runner *runner;
@@ -17,6 +18,9 @@ struct Ticket {
     int64_t queued_at;
     Run *run; /* NULL until claimed */
     unsigned holders;
+    /* While a worker has it: how many rows it had moved when last seen to move, and when that was.
+     */
+    int64_t rows_moved, moved_at;
     Monitor outcome; /* guards the rest, so that only this ticket's callers wake for it */
     cJSON *report;
     GError *failure;
@@ -26,11 +30,12 @@ struct Runner {
     const Services *services;
     Stop *stop;
     Ticker *renewer, *sweeper;
-    GArray *workers; /* of pthread_t */
 
     Monitor monitor;
+    GArray *workers;     /* of pthread_t */
     GQueue claimed, due; /* tickets that wait for a worker */
     GPtrArray *leased;   /* tickets with a run that has not ended */
+    GPtrArray *served;   /* tickets that a worker has */
     bool stopping;
 };
 
@@ -85,16 +90,48 @@ static bool claim_if_due(Ticket *ticket, GError **error)
     return run != NULL;
 }
 
+static bool do_work(const Clients *clients, Run *run, GError **error)
+{
+    if (!stop_check(run->task->stop, error))
+        return false;
+    if (run->export->job != NULL)
+        return job_run(clients, run, error);
+    g_auto(SourceExport) compiled = {0};
+    if (!source_export_init(&compiled, clients, clients->echo, run->export, run->task, error))
+        return false;
+    return transfer_load(&compiled.transfer, run, error);
+}
+
+/* Does the run's work, ends its report and audits it. Returns the report, failed or done; NULL only
+ * if that could not be ended. */
+static cJSON *perform(const Services *services, Run *run, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    bool done = do_work(&services->clients, run, &failure);
+    run->task->expected_rows = NOT_COUNTED;
+    if (run->span != NULL)
+        run->span->bytes_billed = run->task->bytes_billed;
+    cJSON *report = run_finish(run, failure, error);
+    log_line("run %s of export %s %s after %s rows%s%s", run->id, run->export->id,
+             done ? "done" : "failed", digits(run->task->loaded_rows).text, done ? "" : ": ",
+             done ? "" : failure->message);
+    if (report != NULL && run->by_cron)
+        reports_audit(run->store, report);
+    alerter_notice(services->alerter, run->export->id);
+    return report;
+}
+
 static void serve(Ticket *ticket)
 {
     Runner *runner = ticket->runner;
     GError *failure = NULL;
-    cJSON *report = ticket->run != NULL || claim_if_due(ticket, &failure)
-                        ? perform(runner->services, ticket->run, &failure)
-                        : NULL;
+    cJSON *report = NULL;
+    if (ticket->run != NULL || claim_if_due(ticket, &failure))
+        report = perform(runner->services, ticket->run, &failure);
     {
         HOLD(&runner->monitor);
         g_ptr_array_remove_fast(runner->leased, ticket);
+        g_ptr_array_remove_fast(runner->served, ticket);
     }
     {
         HOLD(&ticket->outcome);
@@ -105,12 +142,39 @@ static void serve(Ticket *ticket)
     ticket_release(ticket);
 }
 
+/* Needs the monitor. How many runs count against ECHO_MAX_RUNS. One that has moved no row for a
+ * while is waiting for something else: a lock, a slow query, a destination that does not answer.
+ * Were it counted, a few of those would stop every other export. */
+static unsigned count_working(const Runner *runner)
+{
+    unsigned working = 0;
+    for (guint i = 0; i < runner->served->len; i++) {
+        Ticket *ticket = runner->served->pdata[i];
+        const Task *task = ticket->run != NULL ? ticket->run->task : NULL;
+        int64_t rows = task != NULL ? task->source_rows + task->loaded_rows : 0;
+        /* Until it is claimed it waits for our own store, as any other would. */
+        if (task == NULL || rows != ticket->rows_moved) {
+            ticket->rows_moved = rows;
+            ticket->moved_at = uptime();
+        }
+        working += uptime() - ticket->moved_at < STALLED_AFTER;
+    }
+    return working;
+}
+
+/* NULL once the server is stopping, and nothing is left. */
 static Ticket *next_ticket(Runner *runner)
 {
     HOLD(&runner->monitor);
-    while (runner->claimed.length + runner->due.length == 0 && !runner->stopping)
+    while (!runner->stopping && (runner->claimed.length + runner->due.length == 0 ||
+                                 count_working(runner) >= runner->services->config->max_runs))
         monitor_wait(&runner->monitor);
-    return g_queue_pop_head(runner->claimed.length > 0 ? &runner->claimed : &runner->due);
+    Ticket *ticket = g_queue_pop_head(runner->claimed.length > 0 ? &runner->claimed : &runner->due);
+    if (ticket != NULL) {
+        ticket->moved_at = uptime();
+        g_ptr_array_add(runner->served, ticket);
+    }
+    return ticket;
 }
 
 static void *work(void *runner)
@@ -118,6 +182,19 @@ static void *work(void *runner)
     for (Ticket *ticket; (ticket = next_ticket(runner)) != NULL;)
         serve(ticket);
     return NULL;
+}
+
+/* Sees to it that there is a worker for each run that may work, beside those whose runs wait. */
+static void add_workers(Runner *runner)
+{
+    HOLD(&runner->monitor);
+    unsigned waiting = runner->served->len - count_working(runner);
+    while (!runner->stopping &&
+           runner->workers->len < runner->services->config->max_runs + waiting) {
+        pthread_t worker = thread_start(work, runner);
+        g_array_append_val(runner->workers, worker);
+    }
+    monitor_wake_all(&runner->monitor);
 }
 
 Ticket *runner_start(Runner *runner, const Claim *claim, cJSON **report, GError **error)
@@ -173,6 +250,7 @@ static GPtrArray *hold_leased(Runner *runner, GPtrArray *runs)
 static void renew(void *context, Stop *stop G_GNUC_UNUSED)
 {
     Runner *runner = context;
+    add_workers(runner);
     g_autoptr(GPtrArray) runs = g_ptr_array_new();
     g_autoptr(GPtrArray) held = hold_leased(runner, runs);
     g_autoptr(GError) cause = NULL;
@@ -185,7 +263,7 @@ static Ticket *take_stopped(Runner *runner)
     HOLD(&runner->monitor);
     for (GList *link = runner->claimed.head; link != NULL; link = link->next) {
         Ticket *ticket = link->data;
-        if (!stop_check(ticket->run->stop, NULL)) {
+        if (!stop_check(ticket->run->task->stop, NULL)) {
             g_queue_delete_link(&runner->claimed, link);
             return ticket;
         }
@@ -218,11 +296,9 @@ Runner *runner_new(const Services *services)
                        .stop = stop_new(NULL),
                        .workers = g_array_new(false, false, sizeof(pthread_t)),
                        .monitor = MONITOR_INIT,
-                       .leased = g_ptr_array_new()};
-    while (runner->workers->len < services->config->max_runs) {
-        pthread_t worker = thread_start(work, runner);
-        g_array_append_val(runner->workers, worker);
-    }
+                       .leased = g_ptr_array_new(),
+                       .served = g_ptr_array_new()};
+    add_workers(runner);
     runner->renewer = ticker_new(RENEW_EVERY, renew, runner);
     runner->sweeper = ticker_new(SWEEP_EVERY, sweep, runner);
     return runner;
@@ -251,6 +327,7 @@ void runner_free(Runner *runner)
 {
     g_array_unref(runner->workers);
     g_ptr_array_unref(runner->leased);
+    g_ptr_array_unref(runner->served);
     stop_free(runner->stop);
     g_free(runner);
 }

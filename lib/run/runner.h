@@ -1,6 +1,7 @@
 /* The workers of one server, and the leases of their runs. Any thread may call. */
 #pragma once
 #include "run/services.h"
+#include "store/leases.h"
 
 typedef struct Runner Runner;
 /* A place in the queue, and later the run's report. Each holder releases it once. */

@@ -2,41 +2,52 @@
 
 enum { CALL_CONNECTIONS = 3, BOOK_CONNECTIONS = 3, VERIFICATIONS = 2 };
 
-static GHashTable *open_routes(const Config *config, Semaphore *gate)
+/* Pools with the same `purpose` share one limit. */
+static Pool *open_pool(Services *services, const char *name, const char *url, const char *purpose,
+                       int64_t places)
 {
-    GHashTable *pools =
-        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)pool_free);
-    GHashTableIter routes;
-    g_hash_table_iter_init(&routes, config->route_urls);
-    for (void *name, *url; g_hash_table_iter_next(&routes, &name, &url);)
-        g_hash_table_insert(pools, name, pool_new(name, url, gate));
-    return pools;
+    if (!g_hash_table_contains(services->limits, purpose))
+        g_hash_table_insert(services->limits, g_strdup(purpose), semaphore_new((unsigned)places));
+    return pool_new(name, url, g_hash_table_lookup(services->limits, purpose));
+}
+
+/* ECHO_SOURCE_COPIES counts for each database, however many routes lead to it. */
+static Pool *open_source(Services *services, const char *name, const char *url)
+{
+    g_autofree char *address = pg_address(url);
+    return open_pool(services, name, url, address, services->config->source_copies);
 }
 
 Services *services_new(const Config *config)
 {
     static const char DATABASE[] = "ECHO_DATABASE_URL";
+    const char *url = config->database_url;
     Services *services = g_new(Services, 1);
     *services = (Services){.config = config,
-                           .call_gate = semaphore_new(CALL_CONNECTIONS),
-                           .book_gate = semaphore_new(BOOK_CONNECTIONS),
-                           .verify_gate = semaphore_new(VERIFICATIONS),
-                           .copy_gate = semaphore_new((unsigned)config->source_copies)};
-    services->calls = pool_new(DATABASE, config->database_url, services->call_gate);
-    services->books = pool_new(DATABASE, config->database_url, services->book_gate);
-    services->loader = (Loader){
-        .reads = pool_new(DATABASE, config->database_url, services->copy_gate),
-        .stado =
-            config->stado_url != NULL ? stado_new(config->stado_url, config->stado_token) : NULL,
-        .google = google_new(&config->google),
-        .load_job_rows = config->load_job_rows,
+                           .verifications = semaphore_new(VERIFICATIONS),
+                           .limits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                                           (GDestroyNotify)semaphore_free)};
+    services->calls = open_pool(services, DATABASE, url, "calls", CALL_CONNECTIONS);
+    services->books = open_pool(services, DATABASE, url, "books", BOOK_CONNECTIONS);
+    services->alerter = alerter_new(services->books, config->alert_url);
+    Clients *clients = &services->clients;
+    *clients = (Clients){
+        .echo = open_source(services, DATABASE, url),
+        .routes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)pool_free),
+        .bigquery = {.google = google_new(&config->google), .load_job_rows = config->load_job_rows},
         .late = config->late_row_seconds * SECOND,
         .hash_key = config->hash_key,
+        .target_url = config->target_url,
+        .jobs_folder = config->jobs_folder,
+        .files_folder = config->files_folder,
+        .credentials_path = config->google.credentials_path,
     };
-    services->alerter = alerter_new(services->books, config->alert_url);
-    services->jobs = (Jobs){config->jobs_folder,  config->target_url,
-                            config->files_folder, open_routes(config, services->copy_gate),
-                            &services->loader,    config->google.credentials_path};
+    if (config->stado_url != NULL)
+        clients->bigquery.stado = stado_new(config->stado_url, config->stado_token);
+    GHashTableIter routes;
+    g_hash_table_iter_init(&routes, config->route_urls);
+    for (void *name, *route_url; g_hash_table_iter_next(&routes, &name, &route_url);)
+        g_hash_table_insert(clients->routes, name, open_source(services, name, route_url));
     return services;
 }
 
@@ -45,15 +56,13 @@ void services_free(Services *services)
     if (services == NULL)
         return;
     alerter_free(services->alerter);
-    g_hash_table_unref(services->jobs.routes);
-    google_free(services->loader.google);
-    stado_free(services->loader.stado);
-    pool_free(services->loader.reads);
+    g_hash_table_unref(services->clients.routes);
+    google_free(services->clients.bigquery.google);
+    stado_free(services->clients.bigquery.stado);
+    pool_free(services->clients.echo);
     pool_free(services->books);
     pool_free(services->calls);
-    semaphore_free(services->verify_gate);
-    semaphore_free(services->copy_gate);
-    semaphore_free(services->book_gate);
-    semaphore_free(services->call_gate);
+    g_hash_table_unref(services->limits);
+    semaphore_free(services->verifications);
     g_free(services);
 }

@@ -19,10 +19,10 @@ typedef struct {
     const Config *config;
     /* Apart, so that neither long reads nor many calls can keep a run from renewing its lease. */
     Pool *calls, *books;
-    Semaphore *call_gate, *book_gate, *copy_gate, *verify_gate;
-    Loader loader;
+    Semaphore *verifications;
+    Clients clients;
     Alerter *alerter;
-    Jobs jobs;
+    GHashTable *limits; /* what each limit on connections is for -> its Semaphore */
 } Services;
 
 /* Needs a database that is migrated. */

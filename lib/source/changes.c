@@ -1,105 +1,150 @@
+/* We can't see into the operator's query. It may compare with > or >=, round the value that it is
+ * given, and have a LIMIT, even one that its text does not show. Two rules make all of those safe.
+ *
+ * A pass starts only from a time that a row had. The query might round any other up, over rows that
+ * it has yet to give.
+ *
+ * The rows of one time, a *group*, are held back until a later row shows that the group is whole.
+ * A LIMIT may cut the last group of a pass short, so the next pass starts before it and reads it
+ * again. With LIMIT 4 and rows at the times 1 2 2 3 3 4:
+ *
+ *     pass   starts from   reads     hands over   holds
+ *     1      the floor     1 2 2 3   1 2 2        3
+ *     2      2             3 3 4     3 3          4
+ *     3      3             4         4
+ */
 #include "source/changes.h"
 
 #include "base/spool.h"
-#include "source/route_clock.h"
 
 /* A year before 0001-01-01, which some languages write for a time that was never set. */
 #define BEFORE_ANY_TIME (-730485 * DAY)
 #define BEFORE_ANY_TIME_TEXT "0001-01-01 00:00:00.000000 BC"
 #define NEAR_NOW (2 * MINUTE)
+/* Most marks clear within milliseconds, and all passes share the horizon that the first had. */
+#define MARK_PATIENCE SECOND
+#define MARK_PAUSE (20 * MILLISECOND)
+
+/* How far the passes of one opening have come. */
+typedef struct {
+    Instant start;       /* what the next pass gives the query */
+    Instant through;     /* every row up to it has been handed over */
+    Instant safe;        /* the same, but not beyond the horizon: the floor may go there */
+    Instant newest_read; /* of the rows handed over, but for those from the future */
+    int64_t passes;
+    int64_t most_rows; /* that any earlier pass had */
+
+    Spool held;
+    Instant held_time;
+    bool held_is_stale; /* the held group is the last pass's, and this one has yet to reach it */
+} Position;
 
 typedef struct {
     Source base;
-    ChangesPlan plan;
-    TypeId type;
-    RouteClock clock;
-    char *first_value;
-    Instant reached_before; /* the newest real time of the last run */
+    QueryLayout layout;
+    const char *sql;
+    Limit limit;
+    Stamping stamping;
+    Select select;
 
-    /* A LIMIT may cut the rows of a pass's newest time short. So those of each time are held until
-     * a later one shows, and the next pass reads the last again. Every time below is one that a
-     * row had: the query might round any other up, over rows that it has yet to give. */
-    Held held;
-    Instant newest;                  /* the time of the held rows */
-    Instant start;                   /* what the query is given: `through`, or else `newest` */
-    Instant through;                 /* every row up to it has been handed over */
-    _Atomic Instant safe;            /* the same, but not beyond the horizon */
-    Instant newest_real;             /* of a row that is not from the future */
-    int64_t passes, rows, most_rows; /* of this pass, and of any before it */
-    bool carried;                    /* the held rows are the last pass's */
-    bool finished, unordered;
+    /* Set when it is opened. */
+    Checkpoint *checkpoint;
+    Clock clock;
+    char *first_value;
+    Position at;
 } Changes;
 
 typedef struct {
     Changes *changes;
-    Instant after; /* earlier passes have had the rows up to here */
-    CopyHandler handle;
+    RowHandler handle;
     void *context;
+    Instant after;       /* earlier passes have handed over the rows up to here */
     Instant first, last; /* the times of its rows */
+    int64_t rows;
 } Pass;
 
-static char *sql_with(const char *sql, const char *value)
+/* The query for a pass. */
+
+static char *with_value(const char *sql, const char *value)
 {
     GString *text = g_string_new(sql);
     g_string_replace(text, LAST_VALUE_PLACEHOLDER, value, 0);
     return g_string_free(text, false);
 }
 
-char *changes_first_sql(const char *sql)
+/* Postgres's own text has the offset and the era, but drops a fraction's closing zeros. */
+#define SPELLING(type)                                                                           \
+    "SELECT regexp_replace(t::text, '^[^ ]+ [0-9:.]+', to_char(t, 'YYYY-MM-DD HH24:MI:SS.US'))," \
+    " (extract(epoch FROM t::timestamp::" type " - t) * 1000000)::int8 FROM CAST($1 AS " type    \
+    ") t"
+
+/* `time` as Postgres reads it back, for the caller to free. `*ahead` is how much later Postgres
+ * would take it to be without its offset, which is above 0 in the first of an hour that comes
+ * twice.
+ */
+static char *spell(const Changes *changes, Pg *pg, Instant time, int64_t *ahead, GError **error)
 {
-    return sql_with(sql, BEFORE_ANY_TIME_TEXT);
+    bool zoned = changes->stamping.type == TYPE_TIMESTAMPTZ;
+    g_autoptr(PGresult) row = pg_query(pg,
+                                       SQL(zoned ? SPELLING("timestamptz") : SPELLING("timestamp"),
+                                           instant_text(MAX(time, BEFORE_ANY_TIME)).text),
+                                       error);
+    if (row == NULL)
+        return NULL;
+    *ahead = pg_integer(row, 0, 1, 0);
+    return g_strdup(pg_text(row, 0, 0));
 }
 
-/* A cast to timestamp drops the offset, and Postgres then takes an hour that comes twice for the
- * second. For a value in the first, such casts become timestamptz; and where no LIMIT makes that
- * costly, the value goes back to before that hour, which is safe however it is used. */
-static char *sql_after(const Changes *changes, Pg *pg, Instant after, GError **error)
+/* Turns '…'::timestamp, CAST('…' AS timestamp) and timestamp '…' around the placeholder into casts
+ * to timestamptz. */
+static char *with_zoned_casts(const char *sql)
 {
-    int64_t repeat = 0;
-    after = MAX(after, BEFORE_ANY_TIME);
-    g_autofree char *value = route_clock_spell(pg, changes->type, after, &repeat, error);
-    if (value == NULL || repeat <= 0)
-        return value != NULL ? sql_with(changes->plan.sql, value) : NULL;
-    if (changes->plan.limit.rows == 0)
-        return sql_after(changes, pg, after - repeat, error);
 #define QUOTED "'\\Q" LAST_VALUE_PLACEHOLDER "\\E'"
 #define ZONELESS "timestamp\\b(?:\\s*\\(6\\))?+(?!\\s+with\\s)(?:\\s+without\\s+time\\s+zone)?"
     g_autoptr(GRegex) cast =
         g_regex_new(QUOTED "\\s*(?:::|AS)\\s*\\K" ZONELESS "|\\b" ZONELESS "(?=\\s*" QUOTED ")",
                     G_REGEX_CASELESS, 0, NULL);
-    g_autofree char *zoned =
-        g_regex_replace_literal(cast, changes->plan.sql, -1, 0, "timestamptz", 0, NULL);
-    return sql_with(zoned, value);
+    return g_regex_replace_literal(cast, sql, -1, 0, "timestamptz", 0, NULL);
 }
 
-/* Takes the stamp off the front of a row. False if it is NULL. */
-static bool take_stamp(Form form, Bytes *row, Instant *time)
+static char *sql_from(const Changes *changes, Pg *pg, Instant start, GError **error)
 {
-    enum { HEX_START = 3, HEX_END = HEX_START + 16, TUPLE_START = 2 + 4, TUPLE_END = 2 + 4 + 8 };
-    size_t taken = form == FORM_TEXT ? HEX_END + 1 : TUPLE_END;
-    if (row->size < taken || (form == FORM_TEXT ? row->data[1] == 'N' : row->data[2] != 0))
-        return false;
-    uint64_t bits = 0;
-    for (size_t i = HEX_START; form == FORM_TEXT && i < HEX_END; i++)
-        bits = bits << 4 | (uint64_t)g_ascii_xdigit_value(row->data[i]);
-    *time = form == FORM_TEXT ? (Instant)bits : read_int64(row->data + TUPLE_START);
-    *time = MAX(*time, INSTANT_EARLIEST + 1);
-    *row = (Bytes){row->data + taken, row->size - taken};
-    return true;
+    int64_t ahead = 0;
+    g_autofree char *value = spell(changes, pg, start, &ahead, error);
+    if (value == NULL)
+        return NULL;
+    if (ahead <= 0)
+        return with_value(changes->sql, value);
+    /* A cast to timestamp would drop the offset, and so skip an hour. Starting before that hour is
+     * safe however the value is used, but under a LIMIT the passes might never get through it. */
+    if (changes->limit.rows == 0)
+        return sql_from(changes, pg, start - ahead, error);
+    g_autofree char *zoned = with_zoned_casts(changes->sql);
+    return with_value(zoned, value);
 }
 
-static bool release(Pass *pass, bool complete, GError **error)
+/* The rows of a pass. */
+
+static bool hand_over(void *context, Bytes raw, GError **error)
 {
-    Changes *changes = pass->changes;
-    if (changes->newest <= changes->clock.latest && changes->newest > changes->newest_real)
-        changes->newest_real = changes->newest;
-    if (!held_release(&changes->held, pass->handle, pass->context, error))
+    const Pass *pass = context;
+    Row row = {.raw = raw, .time = pass->changes->at.held_time};
+    return pass->handle(pass->context, &row, error);
+}
+
+/* Hands the held group over. Unless it is known to be `whole`, the next run reads it again. */
+static bool release(Pass *pass, bool whole, GError **error)
+{
+    const Clock *clock = &pass->changes->clock;
+    Position *at = &pass->changes->at;
+    if (!spool_drain(&at->held, hand_over, pass, error))
         return false;
-    if (complete && changes->newest > changes->through) {
-        changes->through = changes->newest;
-        if (changes->through <= changes->clock.horizon)
-            atomic_store_explicit(&changes->safe, changes->through, memory_order_release);
-    }
+    if (at->held_time <= clock->latest)
+        at->newest_read = MAX(at->newest_read, at->held_time);
+    if (whole)
+        at->through = MAX(at->through, at->held_time);
+    if (at->through <= clock->horizon)
+        at->safe = at->through;
     return true;
 }
 
@@ -108,257 +153,273 @@ static bool limit_is_too_low(const Changes *changes, int64_t limit, GError **err
     return error_set(error, ERROR_FAILED,
                      "the rows of one timestamp, %s, fill the query's LIMIT of %s, so the rest "
                      "can't be reached; raise the LIMIT or remove it",
-                     instant_text(changes->newest).text, digits(limit).text);
+                     instant_text(changes->at.held_time).text, digits(limit).text);
 }
 
-/* The pass has come to `time`. Carried rows give way to their second reading, if there is one. */
-static bool move_on(Pass *pass, Instant time, GError **error)
+/* The pass has come to the first row of `time`, or with INSTANT_MAX to its end. */
+static bool end_group(Pass *pass, Instant time, GError **error)
 {
-    Changes *changes = pass->changes;
-    if (changes->carried && time <= changes->newest)
-        held_clear(&changes->held);
-    else if (changes->carried && changes->start == changes->newest)
-        return limit_is_too_low(changes, changes->most_rows, error);
-    else if (!release(pass, true, error))
-        return false;
-    changes->carried = false;
-    return true;
+    Position *at = &pass->changes->at;
+    bool stale = at->held_is_stale;
+    at->held_is_stale = false;
+    /* The stale group is about to be read again, so the new reading takes its place. */
+    if (stale && time <= at->held_time) {
+        spool_clear(&at->held);
+        return true;
+    }
+    /* This pass started at the stale group's own time, in the hope that the query compares with >=.
+     * It has skipped the group, so the part that was cut off is out of reach. */
+    if (stale && at->start == at->held_time)
+        return limit_is_too_low(pass->changes, at->most_rows, error);
+    return release(pass, true, error);
 }
 
-static bool take_row(void *context, Bytes row, GError **error)
+static bool take_row(void *context, Row *row, GError **error)
 {
     Pass *pass = context;
     Changes *changes = pass->changes;
-    const Select *query = changes->plan.query;
-    Instant time = 0;
-    changes->rows++;
-    if (!take_stamp(query->form, &row, &time))
+    pass->rows++;
+    if (row->time == INSTANT_MIN)
         return error_set(error, ERROR_FAILED,
                          "row %s of the result has a NULL timestamp in ts_col; give it one, or "
                          "leave such rows out",
-                         digits(changes->rows).text);
-    if (time < pass->last) {
-        changes->unordered = true;
-        return error_set(
-            error, ERROR_FAILED,
-            "row %s of the result is out of order: its timestamp is older than the one "
-            "before. End the query with ORDER BY the ts_col, oldest first",
-            digits(changes->rows).text);
+                         digits(pass->rows).text);
+    if (row->time < pass->last) {
+        changes->base.out_of_order = true;
+        return error_set(error, ERROR_FAILED,
+                         "row %s of the result is out of order: its timestamp is older than the "
+                         "one before. End the query with ORDER BY the ts_col, oldest first",
+                         digits(pass->rows).text);
     }
-    pass->first = MIN(pass->first, time);
-    bool later = time > pass->last;
-    pass->last = time;
-    if (time <= pass->after)
+    bool starts_group = row->time > pass->last;
+    pass->first = MIN(pass->first, row->time);
+    pass->last = row->time;
+    if (row->time <= pass->after)
         return true;
-    if (later && !move_on(pass, time, error))
+    if (starts_group && !end_group(pass, row->time, error))
         return false;
-    changes->newest = time;
-    uint16_t fields = htobe16((uint16_t)query->kept);
-    Bytes head = {(const char *)&fields, query->form == FORM_TEXT ? 0 : sizeof fields};
-    return held_add(&changes->held, head, row, error);
+    changes->at.held_time = row->time;
+    return spool_add(&changes->at.held, &row->raw, 1, error);
 }
 
-/* Whether a later start shows further rows: the sign of a limit that the text does not spell out.
- * Both are asked of one snapshot, and no row is taken from the answer. */
+/* The end of a pass. */
+
+/* Whether a later start shows a newer row than `sql` does, or more rows of its newest time: the
+ * sign of a limit that the text does not spell out. One statement asks both, so they share a
+ * snapshot. */
 static bool hides_rows(const Changes *changes, Pg *pg, const char *sql, bool *hides, GError **error)
 {
-    Instant step = changes->start < changes->newest ? 0 : changes->type == TYPE_DATE ? DAY : 1;
-    g_autofree char *later = sql_after(changes, pg, changes->newest + step, error);
-    if (later == NULL)
+#define NEWEST_GROUP "(SELECT ROW(c%zu, count(*))%s GROUP BY c%zu ORDER BY 1 DESC LIMIT 1)"
+    Instant later = changes->at.held_time;
+    if (later <= changes->at.start)
+        later += changes->stamping.type == TYPE_DATE ? DAY : 1;
+    g_autofree char *later_sql = sql_from(changes, pg, later, error);
+    if (later_sql == NULL)
         return false;
-    g_autofree char *before = select_newest(changes->plan.query, sql);
-    g_autofree char *after = select_newest(changes->plan.query, later);
-    g_autofree char *both = g_strdup_printf("SELECT ((%s) < (%s)) IS TRUE", before, after);
+    size_t stamp = changes->select.stamp.position;
+    g_autofree char *from = select_from(&changes->select, sql);
+    g_autofree char *later_from = select_from(&changes->select, later_sql);
+    g_autofree char *both = g_strdup_printf("SELECT (" NEWEST_GROUP " < " NEWEST_GROUP ") IS TRUE",
+                                            stamp, from, stamp, stamp, later_from, stamp);
     g_autoptr(PGresult) answer = pg_query(pg, SQL(both, NULL), error);
-    *hides = answer != NULL && pg_flag(answer, 0, 0);
-    return answer != NULL;
-}
-
-static bool carry_on(Changes *changes, Instant start)
-{
-    changes->start = start;
-    changes->carried = true;
-    changes->finished = false;
+    if (answer == NULL)
+        return false;
+    *hides = pg_flag(answer, 0, 0);
     return true;
 }
 
-/* Decides about the rows of the pass's newest time, and whether another pass follows. */
-static bool end_pass(Pass *pass, Pg *pg, const char *sql, GError **error)
+/* Asks for another pass, which is to read the held group again. */
+static void read_again_from(Changes *changes, Instant start)
+{
+    changes->at.start = start;
+    changes->at.held_is_stale = true;
+    changes->base.planning = true;
+}
+
+/* The held group is all that the pass had after its start. So another pass from before the group
+ * would only read the same rows, and we have to find out here whether it is whole. */
+static bool end_lone_group(Pass *pass, Pg *pg, const char *sql, bool full, GError **error)
 {
     Changes *changes = pass->changes;
-    Limit limit = changes->plan.limit;
-    Instant start = changes->start, newest = pass->last;
-    changes->finished = true;
-    if (changes->rows == 0 || strstr(changes->plan.sql, LAST_VALUE_PLACEHOLDER) == NULL)
-        return move_on(pass, INSTANT_MAX, error);
-    if (newest > changes->clock.latest)
-        return release(pass, false, error);
-
-    bool full = limit.rows > 0 && changes->rows >= limit.rows;
-    if (full && (newest <= start || (pass->first == newest && !limit.with_ties)))
-        return limit_is_too_low(changes, changes->rows, error);
-    if (newest <= pass->after)
-        return move_on(pass, INSTANT_MAX, error);
-    /* A run always gets further than the last, however recent the rows that it reads again. */
-    if (newest >= changes->clock.now - NEAR_NOW && newest > changes->reached_before)
-        return release(pass, false, error);
-    if (limit.with_ties) {
-        changes->finished = !full;
-        changes->start = newest;
-        return release(pass, true, error);
-    }
-    if (changes->through > start)
-        return carry_on(changes, changes->through);
-
-    /* Nothing but the newest time lies after the start. */
-    bool cut = full, suspect = limit.rows > 0 || changes->rows >= changes->most_rows;
-    if (!cut && suspect && !hides_rows(changes, pg, sql, &cut, error))
+    /* A hidden limit would have capped the earlier passes too, so a shorter pass was not cut. */
+    bool may_be_cut = changes->limit.rows > 0 || pass->rows >= changes->at.most_rows;
+    bool cut = full;
+    if (!cut && may_be_cut && !hides_rows(changes, pg, sql, &cut, error))
         return false;
     if (!cut)
         return release(pass, true, error);
-    /* A query that gives rows from its start too, as with >=, can start at the newest itself. */
-    return pass->first < newest && start < newest ? carry_on(changes, newest)
-                                                  : limit_is_too_low(changes, changes->rows, error);
+
+    /* Rows of the start's own time took up some of the limit, so the query compares with >=. A
+     * start at the group itself then leaves the whole limit for it. */
+    if (pass->first < pass->last && changes->at.start < pass->last) {
+        read_again_from(changes, pass->last);
+        return true;
+    }
+    return limit_is_too_low(changes, pass->rows, error);
 }
 
-static bool read_slice(Source *base, Slice *slice, CopyHandler handle, void *context, Stop *stop,
-                       GError **error)
+/* Decides what becomes of the held group, and whether another pass follows. None does unless an
+ * exit asks for it. */
+static bool end_pass(Pass *pass, Pg *pg, const char *sql, GError **error)
+{
+    Changes *changes = pass->changes;
+    Position *at = &changes->at;
+    Limit limit = changes->limit;
+    bool full = limit.rows > 0 && pass->rows >= limit.rows;
+
+    /* There is nothing left, or the query takes no start and so has given all that it ever will. */
+    if (pass->rows == 0 || strstr(changes->sql, LAST_VALUE_PLACEHOLDER) == NULL)
+        return end_group(pass, INSTANT_MAX, error);
+
+    /* The rows have run into the future, so all of the present has been read. A start out there
+     * would skip the rows that are still to be written before it. */
+    if (pass->last > changes->clock.latest)
+        return release(pass, false, error);
+
+    /* The limit is used up by rows that we had before, or by a single group that may have more. No
+     * start could get further than this one did. */
+    bool one_group = pass->first == pass->last && !limit.with_ties;
+    if (full && (pass->last <= at->start || one_group))
+        return limit_is_too_low(changes, pass->rows, error);
+
+    /* There was room to spare, and yet only rows that earlier passes handed over: we are done. */
+    if (pass->last <= pass->after)
+        return end_group(pass, INSTANT_MAX, error);
+
+    /* We have caught up with the writers, and could chase them for ever. The next run reads these
+     * rows again, as they are beyond the horizon. It must get further than this one did, though, or
+     * a LIMIT that recent rows fill would stop every run at the same place. */
+    bool near_now = pass->last >= changes->clock.now - NEAR_NOW;
+    if (near_now && pass->last > changes->checkpoint->newest_read)
+        return release(pass, false, error);
+
+    /* WITH TIES never cuts a group, so this one is whole. More may follow if the limit was met. */
+    if (limit.with_ties) {
+        at->start = pass->last;
+        changes->base.planning = full;
+        return release(pass, true, error);
+    }
+
+    /* The usual case. Whole groups have gone, so start from the last of them. */
+    if (at->through > at->start) {
+        read_again_from(changes, at->through);
+        return true;
+    }
+    return end_lone_group(pass, pg, sql, full, error);
+}
+
+static bool read_pass(Source *base, Slice *slice, RowHandler handle, void *context, Stop *stop,
+                      GError **error)
 {
     Changes *changes = (Changes *)base;
-    const Select *query = changes->plan.query;
-    /* What the first pass selects from before the saved time, the operator has asked for. */
+    Position *at = &changes->at;
+    PooledConnection *connection = &slice->connection;
+    /* What the first pass selects from before the floor, the operator has asked for. */
     Pass pass = {changes,
-                 changes->passes++ > 0 ? slice->after : INSTANT_MIN,
                  handle,
                  context,
+                 .after = at->passes > 0 ? at->through : INSTANT_MIN,
                  .first = INSTANT_MAX,
                  .last = INSTANT_MIN};
-    changes->most_rows = MAX(changes->most_rows, changes->rows);
-    changes->rows = 0;
-    g_auto(PooledConnection) connection = {0};
-    if (!select_begin(query, stop, &connection, error) ||
-        (slice->query = sql_after(changes, connection.pg, changes->start, error)) == NULL ||
-        !select_copy(query, connection.pg, slice->query, take_row, &pass, error) ||
-        !end_pass(&pass, connection.pg, slice->query, error))
+    if (!select_connect(&changes->select, stop, connection, error))
         return false;
-    slice->through = changes->safe;
-    if (changes->finished)
-        stream_remember_time(changes->plan.stream, "reached", changes->newest_real);
+    g_autofree char *sql = sql_from(changes, connection->pg, at->start, error);
+    if (sql == NULL || !select_copy(&changes->select, connection, sql, take_row, &pass, error))
+        return false;
+    if (!end_pass(&pass, connection->pg, sql, error))
+        return false;
+
+    at->passes++;
+    at->most_rows = MAX(at->most_rows, pass.rows);
+    slice->range.through = at->safe;
+    if (!base->planning)
+        changes->checkpoint->newest_read = at->newest_read;
     return true;
 }
 
-static bool next_slice(Source *base, Slice **slice, Stop *stop G_GNUC_UNUSED,
-                       GError **error G_GNUC_UNUSED)
+static bool plan_pass(Source *base, Stop *stop G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
     const Changes *changes = (const Changes *)base;
-    if (changes->finished)
-        return true;
-    *slice = slice_new(NULL);
-    (*slice)->after = changes->through;
-    (*slice)->horizon = changes->clock.horizon;
+    Slice *slice = source_add_slice(base);
+    slice->range.after = changes->at.through;
+    slice->horizon = changes->clock.horizon;
+    base->planning = false;
     return true;
 }
 
-/* The values of several columns stand each after its length, so that no two keys look alike. */
-static bool identify(Source *base, Row *row, GString *id, GError **error)
+/* Opening. */
+
+static bool read_clock(Changes *changes, Pg *pg, GError **error)
 {
-    const Changes *changes = (const Changes *)base;
-    const GArray *keys = changes->plan.keys;
-    row->time = changes->newest;
-    for (guint i = 0; i < keys->len; i++) {
-        size_t index = g_array_index(keys, size_t, i), start = id->len;
-        const Column *column = &base->columns->at[index];
-        if (row->fields[index].data == NULL || column->repeated)
-            return error_set(
-                error, ERROR_FAILED, "the row at %s has %s in %s, which is one of pkcols",
-                instant_text(row->time).text, column->repeated ? "an array" : "NULL", column->name);
-        column_append_plain(column, row->fields[index], id);
-        if (i + 1 < keys->len) {
-            char length[24];
-            g_snprintf(length, sizeof length, "%zu:", id->len - start);
-            g_string_append_c(g_string_insert(id, (gssize)start, length), ',');
-        }
+    Marks *marks = &changes->checkpoint->marks;
+    int64_t deadline = uptime() + MARK_PATIENCE;
+    if (!clock_read(pg, &changes->stamping, marks, true, &changes->clock, error))
+        return false;
+    while (marks->held != INSTANT_MIN && uptime() < deadline) {
+        if (!stop_sleep(changes->base.task->stop, MARK_PAUSE, error) ||
+            !clock_read(pg, &changes->stamping, marks, false, &changes->clock, error))
+            return false;
     }
+    source_note_marks(&changes->base, marks, &changes->clock);
     return true;
+}
+
+static bool open_changes(Source *base, const ReadRequest *request, GError **error)
+{
+    Changes *changes = (Changes *)base;
+    Instant floor = request->after;
+    spool_clear(&changes->at.held);
+    changes->at = (Position){floor, floor, floor, floor, .held_time = INSTANT_MIN};
+    changes->checkpoint = request->checkpoint;
+
+    g_auto(PooledConnection) connection = {0};
+    g_autofree char *sql = with_value(changes->sql, BEFORE_ANY_TIME_TEXT);
+    if (!query_describe(base, &changes->select, &changes->layout, sql, request, &connection, error))
+        return false;
+    changes->stamping.type = changes->select.stamp.type->id;
+    if (!read_clock(changes, connection.pg, error))
+        return false;
+    if (floor > changes->clock.latest)
+        return source_clock_went_back(changes->clock.now, floor, "give those rows a new timestamp",
+                                      error);
+
+    int64_t ahead = 0;
+    g_free(changes->first_value);
+    changes->first_value = spell(changes, connection.pg, floor, &ahead, error);
+    base->planning = true;
+    return changes->first_value != NULL;
 }
 
 static void free_changes(Source *base)
 {
     Changes *changes = (Changes *)base;
-    held_clear(&changes->held);
+    spool_clear(&changes->at.held);
+    select_clear(&changes->select);
     g_free(changes->first_value);
     g_free(changes);
 }
 
-static bool check_clock(const Changes *changes, GError **error)
+Source *changes_source_new(Task *task, const QueryLayout *layout, const char *sql, Limit limit,
+                           int64_t late)
 {
-    return changes->plan.saved <= changes->clock.latest ||
-           error_set(error, ERROR_FAILED,
-                     "the database's clock has gone back: it is %s, and rows through %s count as "
-                     "read, so rows stamped between the two would be missed. Correct the clock or "
-                     "wait it out, then give those rows a new timestamp",
-                     instant_text(changes->clock.now).text, instant_text(changes->plan.saved).text);
-}
-
-static bool read_clock(Changes *changes, GError **error)
-{
-    const ChangesPlan *plan = &changes->plan;
-    g_auto(PooledConnection) connection = {0};
-    int64_t repeat = 0;
-    return select_begin(plan->query, plan->stream->run->stop, &connection, error) &&
-           route_clock_read(connection.pg, plan->stream, changes->type, plan->late, &changes->clock,
-                            error) &&
-           check_clock(changes, error) &&
-           (changes->first_value =
-                route_clock_spell(connection.pg, changes->type, MAX(plan->saved, BEFORE_ANY_TIME),
-                                  &repeat, error)) != NULL;
-}
-
-Source *changes_open(const ChangesPlan *plan, GError **error)
-{
-    const Select *query = plan->query;
     Changes *changes = g_new(Changes, 1);
-    *changes = (Changes){
-        .base = {.columns = query->form == FORM_OPENED ? &query->opened : NULL,
-                 .readers = 1,
-                 .next = next_slice,
-                 .read = read_slice,
-                 .identify = identify,
-                 .free = free_changes},
-        .plan = *plan,
-        .type = query->types[query->stamp],
-        .reached_before = stream_recall_time(plan->stream, "reached"),
-        .newest = INSTANT_MIN,
-        .start = plan->saved,
-        .through = plan->saved,
-        .safe = plan->saved,
-        .newest_real = plan->saved,
-    };
-    g_autoptr(Source) source = &changes->base;
-    /* The mark is saved at once, as it serves the next run even if this one fails. */
-    return read_clock(changes, error) && stream_save(plan->stream, error) ? g_steal_pointer(&source)
-                                                                          : NULL;
+    *changes = (Changes){.base = {.task = task,
+                                  .name = "the SELECT",
+                                  .readers = 1,
+                                  .in_time_order = true,
+                                  .open = open_changes,
+                                  .plan = plan_pass,
+                                  .read = read_pass,
+                                  .free = free_changes},
+                         .layout = *layout,
+                         .sql = sql,
+                         .limit = limit,
+                         .stamping = {.late = late},
+                         .select = {layout->pool, .settings = ""}};
+    return &changes->base;
 }
 
 const char *changes_first_value(const Source *source)
 {
     return ((const Changes *)source)->first_value;
-}
-
-Instant changes_safe_value(const Source *source, Instant stored)
-{
-    const Changes *changes = (const Changes *)source;
-    Instant safe = changes->safe;
-    return MAX(MIN(stored, safe), changes->plan.saved);
-}
-
-Instant changes_settled(const Source *source)
-{
-    const RouteClock *clock = &((const Changes *)source)->clock;
-    return MIN(clock->horizon, clock->now - NEAR_NOW - 1);
-}
-
-bool changes_were_unordered(const Source *source)
-{
-    return ((const Changes *)source)->unordered;
 }

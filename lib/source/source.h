@@ -1,41 +1,81 @@
 /* Where rows come from, a slice at a time. A source's own struct starts with a Source. */
 #pragma once
-#include "format/columns.h"
-#include "format/digest.h"
-#include "format/row.h"
-#include "postgres/pg.h"
+#include "postgres/select.h"
+#include "store/checkpoint.h"
 
+/* Some of a source's rows, which one statement reads. */
 typedef struct {
-    char *query; /* what selects its rows */
-    bool last;   /* a hint that no slice follows, which spares starting more readers */
-    /* For the ledger. The slice holds every row with after < time <= through, and no row at or
-     * before `horizon` can still appear. `read` may still lower `through`. */
-    Instant after, through, horizon;
-    /* For a repair: the ids that the destination has, as digests at ANY_TIME. Borrowed. */
-    const DigestSet *present;
+    char *query; /* of a source that is a list of queries */
+    char **keys; /* for a retry: the rows with these keys, whatever their times */
+    /* The slice holds every row in `range`, and no row at or before `horizon` can still appear.
+     * `read` may lower the range's end. */
+    TimeRange range;
+    Instant horizon;
+    /* What it is being read through, if anything. Freeing the slice gives it back. */
+    PooledConnection connection;
 } Slice;
 
-/* Takes `query`. The slice spans all time, and vouches for none of it. */
-Slice *slice_new(char *query);
 void slice_free(Slice *slice);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Slice, slice_free)
 
+/* What a transfer wants of its source. Everything is borrowed until the source is opened again. */
+typedef struct {
+    const Selection *selection;
+    char **key; /* the columns that tell rows apart, which are always sent; may be NULL */
+    RowForm form;
+    const TypeId *types; /* if given, each column is converted to its type: see select_convert() */
+    /* With a checkpoint, the source plans slices of the rows after `after`, and keeps its part of
+     * the checkpoint up. Without, it reads only the slices that the caller adds. */
+    Checkpoint *checkpoint;
+    Instant after;
+} ReadRequest;
+
 typedef struct Source Source;
 struct Source {
-    const Columns *columns; /* of its binary tuples; NULL if rows pass through unopened */
-    unsigned readers;       /* calls of `read` at once */
-    bool lets_go; /* when the sink lags, finish a slice into a scratch file and free the database */
+    Task *task;       /* borrowed */
+    const char *name; /* for messages */
+    unsigned readers; /* calls of `read` at once */
+    /* There is one reader, and its rows come oldest first with their `time` set. Otherwise, in
+     * FORM_VALUES, the time is the field `columns->time`. */
+    bool in_time_order;
+    bool out_of_order; /* set by `read` if they turned out not to */
 
-    /* Gives the caller the next slice, or NULL after the last. One call at a time. */
-    bool (*next)(Source *source, Slice **slice, Stop *stop, GError **error);
-    /* Hands over each row: a binary tuple or a line of text, without COPY's header or trailer. */
-    bool (*read)(Source *source, Slice *slice, CopyHandler handle, void *context, Stop *stop,
+    /* Set by `open`. */
+    const Columns *columns;
+    GQueue slices; /* those that are planned and not yet taken */
+    bool planning; /* `plan` has more to add */
+
+    /* Learns the columns, and notes in the task what it finds. It reads no row, so a check calls it
+     * too. A run calls it again to start over. */
+    bool (*open)(Source *source, const ReadRequest *request, GError **error);
+    /* Needed if `planning` is ever set. Adds the next slice. */
+    bool (*plan)(Source *source, Stop *stop, GError **error);
+    /* Hands over each row of the slice, with its `raw` set. */
+    bool (*read)(Source *source, Slice *slice, RowHandler handle, void *context, Stop *stop,
                  GError **error);
-    /* Optional. Sets the row's time, and writes its id into the empty `id`. */
-    bool (*identify)(Source *source, Row *row, GString *id, GError **error);
+    /* Optional, for verify: an array of DayChecksum, in order, for the caller to free. A source
+     * that has it also reads slices of any range or keys. */
+    GArray *(*checksum_days)(Source *source, TimeRange range, GError **error);
     void (*free)(Source *source);
 };
 
+/* Drops the slices of an earlier opening, and calls `open`. */
+MUST_CHECK bool source_open(Source *source, const ReadRequest *request, GError **error);
+/* Adds a slice that spans all time and vouches for none of it. The caller fills it in. */
+Slice *source_add_slice(Source *source);
+/* Gives the caller the next slice, or NULL after the last. One call at a time. */
+MUST_CHECK bool source_next(Source *source, Slice **slice, Stop *stop, GError **error);
 /* Accepts NULL. */
 void source_free(Source *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_free)
+
+/* The rest is for sources in Postgres. */
+
+/* Makes the described columns what the request asks for, and takes them as the source's. `names`
+ * are those of all that the source has. */
+MUST_CHECK bool source_choose_columns(Source *source, Select *select, Pg *pg, char **names,
+                                      const ReadRequest *request, GError **error);
+/* Warns if a transaction has held the mark for over an hour. */
+void source_note_marks(Source *source, const Marks *marks, const Clock *clock);
+/* The error for a floor that lies ahead of the database's clock. Always returns false. */
+bool source_clock_went_back(Instant now, Instant floor, const char *cure, GError **error);

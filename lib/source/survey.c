@@ -1,25 +1,43 @@
 #include "source/survey.h"
 
-#define WARN(survey, ...) g_ptr_array_add((survey)->warnings, g_strdup_printf(__VA_ARGS__))
+#define WARN(survey, ...) task_warn((survey)->source->task, "source", __VA_ARGS__)
 
 enum { MAX_COUNTED = 1000 };
 
+static const Column *time_column(const Survey *survey)
+{
+    const Columns *columns = survey->source->columns;
+    return &columns->at[columns->time];
+}
+
 /* The planner knows what an index can serve, also behind views and partitions. Quotes in a name are
  * escaped in its answer, so no name can pass for one of these keys. */
-static void read_plan(Survey *survey, const Table *table, const char *plan)
+static bool survey_plan(Survey *survey, Pg *pg, GError **error)
 {
     static const char ROWS[] = "\"Plan Rows\": ";
-    const char *rows = strstr(plan, ROWS);
-    survey->expected_rows = rows != NULL ? g_ascii_strtoll(rows + strlen(ROWS), NULL, 10) : 0;
-    survey->in_time_order = strstr(plan, "\"Node Type\": \"Sort\"") == NULL;
+    g_autofree char *explain =
+        g_strdup_printf("EXPLAIN (FORMAT JSON) SELECT %s FROM %s WHERE %s ORDER BY 1",
+                        survey->quoted_time, survey->quoted_name, survey->unread);
+    g_autoptr(PGresult) result = pg_script(pg, explain, error);
+    if (result == NULL)
+        return false;
+    const char *plan = pg_text(result, 0, 0), *rows = strstr(plan, ROWS);
+    survey->rows = rows != NULL ? g_ascii_strtoll(rows + strlen(ROWS), NULL, 10) : 0;
+    survey->indexed = strstr(plan, "\"Node Type\": \"Sort\"") == NULL;
     bool scans = strstr(plan, "\"Node Type\": \"Seq Scan\"") != NULL ||
                  (strstr(plan, "\"Index Name\"") != NULL && strstr(plan, "\"Index Cond\"") == NULL);
-    if (!survey->in_time_order && scans)
-        survey->index_warning = g_strdup_printf(
-            "%s has no index on %s, so every run scans all of it. Add one: CREATE INDEX "
-            "CONCURRENTLY ON %s (%s); for a view index the table behind it, and for a partitioned "
-            "table leave out CONCURRENTLY.",
-            table->name, table->time_name, table->name, table->time_name);
+
+    Task *task = survey->source->task;
+    const char *name = survey->source->name, *time = time_column(survey)->name;
+    if (survey->indexed || !scans)
+        task_note(task, "index", FINDING_OK, "an index serves the time column");
+    else
+        task_warn(task, "index",
+                  "%s has no index on %s, so every run scans all of it. Add one: CREATE INDEX "
+                  "CONCURRENTLY ON %s (%s); for a view index the table behind it, and for a "
+                  "partitioned table leave out CONCURRENTLY.",
+                  name, time, survey->quoted_name, survey->quoted_time);
+    return true;
 }
 
 /* What the source is made of, through views and partitions, where our horizon can't see writers. */
@@ -35,9 +53,9 @@ static const char DISTANT_PARTS[] =
     "   FROM pg_subscription_rel WHERE srrelid = id LIMIT 1) END FROM part)"
     "SELECT min(name), kind FROM kinds WHERE kind IS NOT NULL GROUP BY kind";
 
-static bool survey_parts(Survey *survey, Pg *pg, const Table *table, GError **error)
+static bool survey_parts(const Survey *survey, Pg *pg, GError **error)
 {
-    g_autoptr(PGresult) parts = pg_query(pg, SQL(DISTANT_PARTS, table->name), error);
+    g_autoptr(PGresult) parts = pg_query(pg, SQL(DISTANT_PARTS, survey->quoted_name), error);
     for (int i = 0; i < PQntuples(parts); i++)
         WARN(survey,
              "%s is %s, so its writers can't be seen from here, and a row that arrives more than "
@@ -47,59 +65,81 @@ static bool survey_parts(Survey *survey, Pg *pg, const Table *table, GError **er
     return parts != NULL;
 }
 
-static bool survey_times(Survey *survey, Pg *pg, const Table *table, Instant through,
-                         GError **error)
+static bool survey_times(const Survey *survey, Pg *pg, GError **error)
 {
-    const char *name = table->name, *time = table->time_name;
-    g_autofree char *ahead = table_range(table, through + HOUR, INSTANT_MAX);
+    const char *table = survey->quoted_name, *column = survey->quoted_time;
+    const char *name = survey->source->name, *time = time_column(survey)->name;
     g_autofree char *sql =
         g_strdup_printf("SELECT count(*) - count(t), count(t), NOT EXISTS (SELECT FROM %s)"
                         " FROM (SELECT %s FROM %s WHERE %s IS NULL OR %s LIMIT %d) odd (t)",
-                        name, time, name, time, ahead, MAX_COUNTED);
+                        table, column, table, column, survey->future, MAX_COUNTED);
     g_autoptr(PGresult) counts = pg_query(pg, SQL(sql, NULL), error);
     if (counts == NULL)
         return false;
     int64_t untimed = pg_integer(counts, 0, 0, 0), early = pg_integer(counts, 0, 1, 0);
     const char *at_least = untimed + early == MAX_COUNTED ? "at least " : "";
-    survey->empty = pg_flag(counts, 0, 2);
+    bool first_run = survey->checkpoint->source_columns == NULL;
+    if (pg_flag(counts, 0, 2) && first_run)
+        WARN(survey,
+             "%s is empty. If it should have rows, check that ECHO_DATABASE_URL names Echo's "
+             "database and schema.",
+             name);
     if (untimed > 0)
         WARN(survey,
              "%s is NULL in %s%s of the rows of %s, and no run reads those. Give them a time: "
              "UPDATE %s SET %s = now() WHERE %s IS NULL.",
-             time, at_least, digits(untimed).text, name, name, time, time);
+             time, at_least, digits(untimed).text, name, table, column, column);
     if (early > 0)
         WARN(survey,
              "%s is more than an hour in the future in %s%s of the rows of %s. Each is read only "
              "once its time has come; check the writer's clock, or correct them.",
              time, at_least, digits(early).text, name);
+    if (time_column(survey)->type->id != TYPE_TIMESTAMPTZ)
+        WARN(survey,
+             "%s.%s has no time zone, so each run reads a day or two again to allow for any zone. "
+             "To spare that, make it a timestamptz; if its times are in UTC: ALTER TABLE %s ALTER "
+             "%s TYPE timestamptz USING %s AT TIME ZONE 'UTC'.",
+             name, time, table, column, column);
     return true;
 }
 
-bool survey_table(Survey *survey, Pg *pg, const Table *table, Instant after, Instant through,
-                  GError **error)
+static void warn_of_difference(const Survey *survey, char **these, char **those, const char *change)
 {
-    survey->warnings = g_ptr_array_new_with_free_func(g_free);
-    if (table_time(table)->type->id != TYPE_TIMESTAMPTZ)
-        WARN(
-            survey,
-            "%s.%s has no time zone, so each run reads a day or two again to allow for any zone. "
-            "To spare that, make it a timestamptz; if its times are in UTC: ALTER TABLE %s ALTER %s "
-            "TYPE timestamptz USING %s AT TIME ZONE 'UTC'.",
-            table->name, table->time_name, table->name, table->time_name, table->time_name);
-    g_autofree char *range = table_range(table, after, through);
-    g_autofree char *explain =
-        g_strdup_printf("EXPLAIN (FORMAT JSON) SELECT %s FROM %s WHERE %s ORDER BY 1",
-                        table->time_name, table->name, range);
-    g_autoptr(PGresult) plan = pg_script(pg, explain, error);
-    if (plan == NULL)
-        return false;
-    read_plan(survey, table, pg_text(plan, 0, 0));
-    return survey_parts(survey, pg, table, error) &&
-           survey_times(survey, pg, table, through, error);
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (; these != NULL && those != NULL && *these != NULL; these++) {
+        if (!g_strv_contains((const char *const *)those, *these))
+            g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "", *these);
+    }
+    if (names->len > 0)
+        WARN(survey, "Columns that %s %s since the last run: %s.", change, survey->source->name,
+             names->str);
 }
 
-void survey_clear(Survey *survey)
+static void survey_changes(const Survey *survey)
 {
-    g_clear_pointer(&survey->warnings, g_ptr_array_unref);
-    g_clear_pointer(&survey->index_warning, g_free);
+    Checkpoint *checkpoint = survey->checkpoint;
+    warn_of_difference(survey, survey->names, checkpoint->source_columns, "are new in");
+    warn_of_difference(survey, checkpoint->source_columns, survey->names, "have gone from");
+    g_strfreev(checkpoint->source_columns);
+    checkpoint->source_columns = g_strdupv(survey->names);
+
+    /* Giving a column a zone can move every time in it, and a row with a new time is a new row. */
+    const Column *time = time_column(survey);
+    if (checkpoint->time_type != NULL && !g_str_equal(checkpoint->time_type, time->type->postgres))
+        WARN(survey,
+             "%s.%s has changed from %s to %s. If that moved its times, the last day's rows may be "
+             "repeated; echo-cli export verify shows them as repeated, or as no longer at the "
+             "source.",
+             survey->source->name, time->name, checkpoint->time_type, time->type->postgres);
+    g_free(checkpoint->time_type);
+    checkpoint->time_type = g_strdup(time->type->postgres);
+}
+
+bool survey_table(Survey *survey, Pg *pg, GError **error)
+{
+    if (!survey_plan(survey, pg, error) || !survey_parts(survey, pg, error) ||
+        !survey_times(survey, pg, error))
+        return false;
+    survey_changes(survey);
+    return true;
 }

@@ -1,18 +1,19 @@
-/* Looks a table over for whatever would hide rows from a run, or make it slow. */
+/* Looks a table over for whatever would hide rows from a run, or make it slow, and notes each with
+ * its cure in the source's task. */
 #pragma once
-#include "source/table.h"
+#include "source/source.h"
 
+/* The caller fills in the first part, all borrowed. */
 typedef struct {
-    bool in_time_order;    /* an index gives the rows by time, so the range is cheap to cut */
-    bool empty;            /* the table has no row at all */
-    int64_t expected_rows; /* in the range, by the planner's guess */
-    char *index_warning;   /* NULL if an index serves the time column */
-    GPtrArray *warnings;   /* the other sentences, each with its cause and cure */
+    Source *source; /* with its columns chosen */
+    char **names;   /* of all the table's columns */
+    const char *quoted_name, *quoted_time;
+    const char *unread, *future; /* conditions for the run's rows, and for those far ahead of it */
+    Checkpoint *checkpoint;      /* gets the columns and the time's type, for the next survey */
+
+    bool indexed; /* an index gives the rows by time */
+    int64_t rows; /* that are unread, by the planner's guess */
 } Survey;
 
-/* Surveys after < time <= through, where `through` is the latest time that a row should have by
- * now. Call it within table_begin(…, true, …). `survey` starts as {0}. */
-MUST_CHECK bool survey_table(Survey *survey, Pg *pg, const Table *table, Instant after,
-                             Instant through, GError **error);
-void survey_clear(Survey *survey);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Survey, survey_clear)
+/* Call it where the planner uses any index that can serve. */
+MUST_CHECK bool survey_table(Survey *survey, Pg *pg, GError **error);

@@ -1,226 +1,307 @@
 #include "source/table.h"
 
-#include "store/store.h"
-
-const EchoSource ECHO_SOURCES[] = {
-    {"web_analytics_events", "received_at"},
-    {"mobile_analytics_events", "received_at"},
-    {"automation_audit", "occurred_at"},
-    {"integration_failures", "occurred_at"},
-    {0},
-};
-
-const EchoSource *echo_source(const char *name)
-{
-    for (const EchoSource *source = ECHO_SOURCES; source->name != NULL; source++) {
-        if (g_ascii_strcasecmp(source->name, name) == 0)
-            return source;
-    }
-    return NULL;
-}
+#include "source/survey.h"
 
 /* Parallel workers would put more load on the database than the operator allowed. */
-#define SETTINGS                                                                                  \
-    "SET LOCAL TimeZone = UTC; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = " \
-    "0;"
+#define SETTINGS \
+    "SET LOCAL TimeZone = UTC; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0"
+/* For the statements that plan a run, which should use any index that can serve. */
+#define BY_INDEX "SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off"
 
-bool table_begin(Pool *pool, bool by_index, Stop *stop, PooledConnection *connection,
-                 GError **error)
+enum { FIRST_SLICE_ROWS = 4096, MIN_ROWS = 64, MAX_ROWS = 100000, SLICE_BYTES = 32 << 20 };
+enum { MAX_COUNTED = 2000000 };
+
+typedef struct {
+    Source base;
+    const char *time_column;
+    char *quoted_name, *quoted_time;
+    Select select;
+    Stamping stamping;
+
+    /* Set when it is opened. */
+    char *quoted_key;
+    char *sql;        /* SELECT … FROM …, to which a WHERE may be added */
+    TimeRange unread; /* the part of the run's rows that has no slice yet */
+    bool indexed;     /* an index gives the rows by time, so the range is cheap to cut */
+    Marks marks;      /* a copy of the checkpoint's, which must not change while rows move */
+    Clock clock;
+} Table;
+
+/* The condition for a range, for the caller to free. A row at -infinity is in the first. */
+static char *range_condition(const Table *table, TimeRange range)
 {
-    return reading_begin(pool,
-                         by_index ? SETTINGS "SET LOCAL enable_seqscan = off;"
-                                             "SET LOCAL enable_sort = off"
-                                  : SETTINGS,
-                         stop, connection, error);
+    const char *type = table->stamping.type == TYPE_TIMESTAMPTZ ? "timestamptz" : "timestamp";
+    GString *condition = g_string_new(NULL);
+    if (range.after != INSTANT_MIN)
+        g_string_printf(condition, "%s > %s '%s' AND ", table->quoted_time, type,
+                        instant_text(range.after).text);
+    g_string_append_printf(condition, "%s <= %s '%s'", table->quoted_time, type,
+                           instant_text(range.through).text);
+    return g_string_free(condition, false);
 }
 
-/* A listed name means the column that is spelt so, or else the one that differs only in case. */
-static const char *column_named(const Table *table, const char *name)
+/* Begins a transaction in which the rows that meet `condition` can be read without waiting. */
+static bool begin(Table *table, const char *condition, Stop *stop, PooledConnection *connection,
+                  GError **error)
 {
-    const char *found = NULL;
-    size_t alike = 0;
-    for (char **column = table->all_columns; *column != NULL; column++) {
-        if (g_str_equal(*column, name))
-            return *column;
-        if (g_ascii_strcasecmp(*column, name) == 0) {
-            found = *column;
-            alike++;
-        }
-    }
-    return alike == 1 ? found : NULL;
+    if (!select_connect(&table->select, stop, connection, error))
+        return false;
+    g_autofree char *sql = g_strdup_printf("%s WHERE %s", table->sql, condition);
+    return select_describe(&table->select, connection, sql, error);
 }
 
-static bool lists(const Table *table, char **list, const char *column)
-{
-    for (; list != NULL && *list != NULL; list++) {
-        if (g_ascii_strcasecmp(*list, column) == 0 &&
-            g_strcmp0(column_named(table, *list), column) == 0)
-            return true;
-    }
-    return false;
-}
+/* Opening. */
 
-/* A listed column that has gone may have been renamed, and would then leave in the clear. */
-static bool check_list(const Table *table, const char *field, char **list, GError **error)
+/* The time and the key are sent whatever the selection says. The others are left out of the
+ * statement itself, as the role may have no right to them. */
+static char *write_select(const Table *table, char **names, const ReadRequest *request)
 {
-    for (; list != NULL && *list != NULL; list++) {
-        if (column_named(table, *list) == NULL)
-            return error_set(error, ERROR_INVALID,
-                             "%s names %s, which is not a column of %s; correct the list, with "
-                             "echo-cli export update --%s if the export exists",
-                             field, *list, table->name, field);
-    }
-    return true;
-}
-
-static char *write_select(const Table *table, const Selection *selection)
-{
-    GString *select = g_string_new("SELECT ");
-    const char *separator = "";
-    for (char **name = table->all_columns; *name != NULL; name++) {
-        bool key = g_str_equal(*name, "id") || g_str_equal(*name, table->time_name);
-        bool wanted = selection->columns == NULL || lists(table, selection->columns, *name);
-        if (!key && (!wanted || lists(table, selection->exclude, *name)))
+    GString *sql = g_string_new("SELECT");
+    const char *separator = " ";
+    for (char **name = names; *name != NULL; name++) {
+        bool needed = g_str_equal(*name, table->time_column) || g_str_equal(*name, *request->key);
+        if (!needed && !selection_sends(request->selection, names, *name))
             continue;
         g_autofree char *quoted = pg_quote_name(*name);
-        g_string_append_printf(select, "%s%s%s", separator, quoted,
-                               lists(table, selection->hash, *name) ? "::text" : "");
+        g_string_append_printf(sql, "%s%s", separator, quoted);
         separator = ", ";
     }
-    g_string_append_printf(select, " FROM %s", table->name);
-    return g_string_free(select, false);
+    g_string_append_printf(sql, " FROM %s", table->quoted_name);
+    return g_string_free(sql, false);
 }
 
-static bool find_keys(Table *table, GError **error)
+static bool describe(Table *table, PooledConnection *connection, char **names,
+                     const ReadRequest *request, GError **error)
 {
-    const Columns *columns = table->shape->columns;
-    ptrdiff_t id = columns_find(columns, "id"), time = columns_find(columns, table->time_name);
-    if (id < 0 || columns->at[id].repeated)
-        return error_set(error, ERROR_FAILED, "%s needs a column id: a uuid, an integer or text",
-                         table->name);
-    if (time < 0 || !column_is_time(&columns->at[time]))
+    const char *name = table->base.name;
+    if (!selection_check(request->selection, names, name, error))
+        return false;
+    table->quoted_key = pg_quote_name(*request->key);
+    table->sql = write_select(table, names, request);
+
+    g_autoptr(GError) cause = NULL;
+    if (!select_describe(&table->select, connection, table->sql, &cause)) {
+        if (!pg_failed_with(connection->pg, "42501")) /* insufficient privilege */
+            return error_pass(error, &cause);
         return error_set(error, ERROR_FAILED,
-                         "%s needs a column %s: a timestamptz, a timestamp or a date", table->name,
-                         table->time_name);
-    table->id_index = (size_t)id;
-    table->time_index = (size_t)time;
+                         "cannot read every row of %s: %s. The role needs SELECT on it, and where "
+                         "it has row-level security also BYPASSRLS or to be its owner",
+                         name, cause->message);
+    }
+    Columns *columns = table->select.columns;
+    columns->time = columns_find(columns, table->time_column);
+    if (columns->time < 0 || !column_is_time(&columns->at[columns->time]))
+        return error_set(error, ERROR_FAILED,
+                         "%s needs a column %s: a timestamptz, a timestamp or a date", name,
+                         table->time_column);
+    const Column *time = &columns->at[columns->time];
+    table->stamping.type = time->type->id;
+    if (request->form != FORM_VALUES) /* the field itself may be text, or of another type */
+        table->select.stamp = (Column){.type = time->type, .position = time->position};
+    return source_choose_columns(&table->base, &table->select, connection->pg, names, request,
+                                 error);
+}
+
+/* Adds the slice that ends at the row which lies one slice ahead, or else at the run's end. Rows of
+ * one time stay together, however many. Needs BY_INDEX. */
+static bool add_slice(Table *table, Pg *pg, GError **error)
+{
+    TimeRange range = table->unread;
+    if (table->indexed) {
+        size_t rows = table->select.rows_read, bytes = table->select.bytes_read;
+        size_t wanted = rows == 0 ? FIRST_SLICE_ROWS : SLICE_BYTES / (bytes / rows + 1);
+        g_autofree char *condition = range_condition(table, range);
+        g_autofree char *sql = g_strdup_printf(
+            "SELECT %s FROM %s WHERE %s ORDER BY 1 OFFSET %zu LIMIT 1", table->quoted_time,
+            table->quoted_name, condition, CLAMP(wanted, MIN_ROWS, MAX_ROWS));
+        g_autoptr(PGresult) edge = pg_query(pg, SQL(sql, NULL), error);
+        if (edge == NULL)
+            return false;
+        if (PQntuples(edge) > 0) {
+            Bytes time = {PQgetvalue(edge, 0, 0), (size_t)PQgetlength(edge, 0, 0)};
+            range.through = MAX(column_instant(time), INSTANT_EARLIEST);
+        }
+    }
+    /* Most marks clear within milliseconds, so look again before each slice takes its snapshot. */
+    if (table->marks.held != INSTANT_MIN &&
+        !clock_read(pg, &table->stamping, &table->marks, false, &table->clock, error))
+        return false;
+
+    Slice *slice = source_add_slice(&table->base);
+    slice->range = range;
+    slice->horizon = table->clock.horizon;
+    table->unread.after = range.through;
+    table->base.planning = range.through < table->unread.through;
     return true;
 }
 
-/* Gives ERROR_FAILED, and the cure where the role is the cause. */
-static bool unreadable(const Table *table, const Pg *pg, GError **cause, GError **error)
+static bool start_reading(Table *table, Pg *pg, char **names, const ReadRequest *request,
+                          GError **error)
 {
-    if (!g_str_equal(pg_sqlstate(pg), "42501"))
-        return error_pass(error, cause);
-    return error_set(
-        error, ERROR_FAILED,
-        "cannot read every row of %s: %s. The role needs SELECT on it, and where it has "
-        "row-level security also BYPASSRLS or to be its owner",
-        table->name, (*cause)->message);
+    Checkpoint *checkpoint = request->checkpoint;
+    Task *task = table->base.task;
+    if (!clock_read(pg, &table->stamping, &checkpoint->marks, true, &table->clock, error))
+        return false;
+    if (checkpoint->floor > table->clock.now)
+        return source_clock_went_back(table->clock.now, checkpoint->floor,
+                                      "run echo-cli export verify --repair", error);
+    table->marks = checkpoint->marks;
+    table->marks.held_by = g_strdup(checkpoint->marks.held_by);
+    Instant now = MIN(task->started_at, table->clock.now);
+    table->unread = (TimeRange){request->after, latest_stamp(now, table->stamping.type)};
+
+    g_autofree char *unread = range_condition(table, table->unread);
+    g_autofree char *future =
+        range_condition(table, (TimeRange){table->unread.through + HOUR, INSTANT_MAX});
+    Survey survey = {&table->base, names,  table->quoted_name,      table->quoted_time,
+                     unread,       future, .checkpoint = checkpoint};
+    if (!pg_execute(pg, BY_INDEX, error) || !survey_table(&survey, pg, error))
+        return false;
+    source_note_marks(&table->base, &table->marks, &table->clock);
+    table->indexed = survey.indexed;
+    task->expected_rows = task->source_rows + MAX(survey.rows - checkpoint->digest_count, 0);
+    if (table->unread.after >= table->unread.through)
+        return true;
+    return add_slice(table, pg, error);
 }
 
-static bool read_slice(Source *base, Slice *slice, CopyHandler handle, void *context, Stop *stop,
+static void close_table(Table *table)
+{
+    select_clear(&table->select);
+    marks_clear(&table->marks);
+    g_clear_pointer(&table->quoted_key, g_free);
+    g_clear_pointer(&table->sql, g_free);
+}
+
+static bool open_table(Source *base, const ReadRequest *request, GError **error)
+{
+    Table *table = (Table *)base;
+    close_table(table);
+    g_auto(PooledConnection) connection = {0};
+    if (!select_connect(&table->select, base->task->stop, &connection, error))
+        return false;
+    g_autoptr(PGresult) catalog =
+        pg_query(connection.pg,
+                 SQL("SELECT coalesce(json_agg(attname ORDER BY attnum), '[]') FROM pg_attribute"
+                     " WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped",
+                     table->quoted_name),
+                 error);
+    if (catalog == NULL)
+        return false;
+    g_auto(GStrv) names = pg_strings(catalog, 0, 0);
+    if (!describe(table, &connection, names, request, error))
+        return false;
+    if (request->checkpoint == NULL)
+        return true;
+    return start_reading(table, connection.pg, names, request, error);
+}
+
+/* Reading. */
+
+static bool plan_slice(Source *base, Stop *stop, GError **error)
+{
+    Table *table = (Table *)base;
+    g_autofree char *unread = range_condition(table, table->unread);
+    g_auto(PooledConnection) connection = {0};
+    if (!begin(table, unread, stop, &connection, error) ||
+        !pg_execute(connection.pg, BY_INDEX, error))
+        return false;
+    return add_slice(table, connection.pg, error);
+}
+
+static char *keys_condition(const Table *table, char **keys)
+{
+    GString *condition = g_string_new(NULL);
+    g_string_printf(condition, "%s IS NOT NULL AND %s IN (", table->quoted_time, table->quoted_key);
+    for (char **key = keys; *key != NULL; key++) {
+        g_autofree char *literal = pg_quote_text(*key);
+        g_string_append_printf(condition, "%s%s", literal, key[1] != NULL ? ", " : ")");
+    }
+    return g_string_free(condition, false);
+}
+
+static bool read_slice(Source *base, Slice *slice, RowHandler handle, void *context, Stop *stop,
                        GError **error)
 {
     Table *table = (Table *)base;
-    g_auto(PooledConnection) connection = {0};
-    CopyTotals totals = {0};
-    bool read =
-        table_begin(table->pool, false, stop, &connection, error) &&
-        shape_copy(connection.pg, table->shape, slice->query, handle, context, &totals, error);
-    table->bytes_read += totals.bytes;
-    table->rows_read += totals.rows;
-    return read;
+    g_autofree char *condition = slice->keys != NULL ? keys_condition(table, slice->keys)
+                                                     : range_condition(table, slice->range);
+    g_autofree char *sql = g_strdup_printf("%s WHERE %s", table->sql, condition);
+    if (!select_connect(&table->select, stop, &slice->connection, error))
+        return false;
+    return select_copy(&table->select, &slice->connection, sql, handle, context, error);
 }
 
-static bool identify(Source *base, Row *row, GString *id, GError **error)
+static GArray *checksum_days(Source *base, TimeRange range, GError **error)
 {
-    const Table *table = (const Table *)base;
-    Bytes key = row->fields[table->id_index];
-    row->time = column_instant(row->fields[table->time_index]); /* no slice selects a NULL */
-    if (key.data == NULL)
-        return error_set(error, ERROR_FAILED, "the row of %s at %s has a NULL id; give it one",
-                         table->name, instant_text(row->time).text);
-    column_append_plain(&base->columns->at[table->id_index], key, id);
+    Table *table = (Table *)base;
+    g_autofree char *condition = range_condition(table, range);
+    g_auto(PooledConnection) connection = {0};
+    if (!begin(table, condition, base->task->stop, &connection, error))
+        return NULL;
+    /* An infinite time is sent as BigQuery's first, so it counts for that day. */
+    g_autofree char *sql = g_strdup_printf(
+        "SELECT greatest(t::date, '0001-01-01')::timestamp, count(*), count(DISTINCT k),"
+        " sum(('x' || left(md5(convert_to(k::text, 'UTF8')), 15))::bit(60)::int8)::text"
+        " FROM (SELECT %s, %s FROM %s WHERE %s) r (k, t) GROUP BY 1 ORDER BY 1",
+        table->quoted_key, table->quoted_time, table->quoted_name, condition);
+    g_autoptr(PGresult) rows = pg_query(connection.pg, SQL(sql, NULL), error);
+    if (rows == NULL)
+        return NULL;
+    GArray *days = g_array_new(false, false, sizeof(DayChecksum));
+    for (int i = 0; i < PQntuples(rows); i++) {
+        DayChecksum day = {pg_integer(rows, i, 0, 0), pg_integer(rows, i, 1, 0),
+                           pg_integer(rows, i, 2, 0), ""};
+        g_strlcpy(day.sum, PQgetvalue(rows, i, 3), sizeof day.sum);
+        g_array_append_val(days, day);
+    }
+    return days;
+}
+
+bool table_source_count(Source *source, Instant after, int64_t *rows, GError **error)
+{
+    Table *table = (Table *)source;
+    g_autofree char *condition = range_condition(table, (TimeRange){after, table->unread.through});
+    g_auto(PooledConnection) connection = {0};
+    if (!begin(table, condition, source->task->stop, &connection, error))
+        return false;
+    g_autofree char *sql =
+        g_strdup_printf("SELECT count(*) FROM (SELECT FROM %s WHERE %s LIMIT %d) waiting",
+                        table->quoted_name, condition, MAX_COUNTED);
+    g_autoptr(PGresult) count = pg_query(connection.pg, SQL(sql, NULL), error);
+    if (count == NULL)
+        return false;
+    *rows = pg_integer(count, 0, 0, 0);
+    if (*rows == MAX_COUNTED) /* beyond that, the planner's guess has to do */
+        *rows = MAX(*rows, source->task->expected_rows);
     return true;
 }
 
-bool table_inspect(Table *table, PooledConnection *connection, const Export *export, GError **error)
+static void free_table(Source *base)
 {
-    const EchoSource *source = echo_source(export->source);
-    if (source == NULL)
-        return error_set(error, ERROR_FAILED, "%s is not one of Echo's sources", export->source);
-    *table =
-        (Table){.pool = connection->pool, .name = source->name, .time_name = source->time_column};
-    g_autoptr(PGresult) names =
-        pg_query(connection->pg,
-                 SQL("SELECT coalesce(json_agg(attname ORDER BY attnum), '[]') FROM pg_attribute"
-                     " WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped",
-                     table->name),
-                 error);
-    if (names == NULL)
-        return false;
-    g_autoptr(cJSON) list = store_json(names, 0, 0);
-    table->all_columns = json_strings(list);
-    const Selection *selection = &export->selection;
-    if (!check_list(table, "columns", selection->columns, error) ||
-        !check_list(table, "exclude", selection->exclude, error) ||
-        !check_list(table, "hash", selection->hash, error))
-        return false;
-
-    g_autoptr(GError) cause = NULL;
-    table->select = write_select(table, selection);
-    table->shape = shape_of(connection->pg, table->select, &cause);
-    if (table->shape == NULL)
-        return unreadable(table, connection->pg, &cause, error);
-    Columns *columns = table->shape->columns;
-    for (size_t i = 0; i < columns->count; i++)
-        columns->at[i].hashed = lists(table, selection->hash, columns->at[i].name);
-    table->base = (Source){.columns = columns,
-                           .readers = pool_size(connection->pool),
-                           .lets_go = true,
-                           .read = read_slice,
-                           .identify = identify};
-    return find_keys(table, error);
+    Table *table = (Table *)base;
+    close_table(table);
+    g_free(table->quoted_name);
+    g_free(table->quoted_time);
+    g_free(table);
 }
 
-bool table_open(Table *table, Pool *pool, const Export *export, Stop *stop, GError **error)
+Source *table_source_new(Task *task, Pool *pool, const char *name, const char *time_column,
+                         int64_t late)
 {
-    g_auto(PooledConnection) connection = {0};
-    return table_begin(pool, false, stop, &connection, error) &&
-           table_inspect(table, &connection, export, error);
-}
-
-void table_clear(Table *table)
-{
-    g_strfreev(table->all_columns);
-    g_free(table->select);
-    shape_free(table->shape);
-}
-
-const Column *table_time(const Table *table)
-{
-    return &table->shape->columns->at[table->time_index];
-}
-
-char *table_range(const Table *table, Instant after, Instant through)
-{
-    const char *type =
-        table_time(table)->type->id == TYPE_TIMESTAMPTZ ? "timestamptz" : "timestamp";
-    GString *range = g_string_new(NULL);
-    if (after != INSTANT_MIN)
-        g_string_printf(range, "%s > %s '%s' AND ", table->time_name, type,
-                        instant_text(after).text);
-    g_string_append_printf(range, "%s <= %s '%s'", table->time_name, type,
-                           instant_text(through).text);
-    return g_string_free(range, false);
-}
-
-Slice *table_slice(const Table *table, Instant after, Instant through)
-{
-    g_autofree char *range = table_range(table, after, through);
-    Slice *slice = slice_new(g_strdup_printf("%s WHERE %s", table->select, range));
-    slice->after = after;
-    slice->through = through;
-    return slice;
+    Table *table = g_new(Table, 1);
+    *table = (Table){.base = {.task = task,
+                              .name = name,
+                              .readers = pool_size(pool),
+                              .open = open_table,
+                              .plan = plan_slice,
+                              .read = read_slice,
+                              .checksum_days = checksum_days,
+                              .free = free_table},
+                     .time_column = time_column,
+                     .quoted_name = pg_quote_name(name),
+                     .quoted_time = pg_quote_name(time_column),
+                     .select = {pool, .settings = SETTINGS},
+                     .stamping = {.late = late, .in_any_zone = true}};
+    return &table->base;
 }

@@ -1,46 +1,12 @@
-/* One of Echo's tables, as the catalog has it now and as an export selects from it. */
+/* A table whose rows are only added, read by its time column: those between the checkpoint's floor
+ * and the start of the run, in slices that several readers take side by side. */
 #pragma once
-#include "source/reading.h"
-#include "source/shape.h"
 #include "source/source.h"
-#include "store/exports.h"
 
-typedef struct {
-    const char *name, *time_column;
-} EchoSource;
+/* Borrows everything. `late` is how much older than its transaction a row's time may be. The
+ * request's key must be one column. */
+Source *table_source_new(Task *task, Pool *pool, const char *name, const char *time_column,
+                         int64_t late);
 
-/* In the order that the API lists them, ended by an entry without a name. */
-extern const EchoSource ECHO_SOURCES[];
-/* Whatever the case of `name`; NULL if there is none. */
-const EchoSource *echo_source(const char *name);
-
-typedef struct {
-    Source base; /* reads slices and identifies rows; `next` and `free` are left to fill in */
-    Pool *pool;
-    const char *name, *time_name; /* both safe in SQL as they are */
-    char **all_columns;           /* selected or not */
-    char *select;                 /* SELECT … FROM …, to which a WHERE may be added */
-    Shape *shape;
-    size_t id_index, time_index;
-    _Atomic size_t rows_read, bytes_read;
-} Table;
-
-/* reading_begin() for these tables. With `by_index`, the planner uses any index that can serve. */
-MUST_CHECK bool table_begin(Pool *pool, bool by_index, Stop *stop, PooledConnection *connection,
-                            GError **error);
-/* Fills in `table`, which starts as {0}, from the export's source and selection. ERROR_INVALID if
- * the selection names a column that is not there. */
-MUST_CHECK bool table_inspect(Table *table, PooledConnection *connection, const Export *export,
-                              GError **error);
-/* The two calls above, for a caller that has nothing else to ask. */
-MUST_CHECK bool table_open(Table *table, Pool *pool, const Export *export, Stop *stop,
-                           GError **error);
-void table_clear(Table *table);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Table, table_clear)
-
-const Column *table_time(const Table *table);
-/* The condition after < time <= through, without a lower bound for INSTANT_MIN. The caller owns it.
- */
-char *table_range(const Table *table, Instant after, Instant through);
-/* The slice of that range. */
-Slice *table_slice(const Table *table, Instant after, Instant through);
+/* About how many rows an open source has after `after`. */
+MUST_CHECK bool table_source_count(Source *source, Instant after, int64_t *rows, GError **error);

@@ -44,7 +44,7 @@ cJSON *alerts_take(Pool *pool)
                 " RETURNING json_build_object('id', id, 'event', event, 'export', export)"},
     };
     g_autoptr(PGresult) result = store_batch(pool, STEPS, G_N_ELEMENTS(STEPS), NULL);
-    return PQntuples(result) > 0 ? store_json(result, 0, 0) : NULL;
+    return PQntuples(result) > 0 ? pg_json(result, 0, 0) : NULL;
 }
 
 void alerts_remove(Pool *pool, const char *id)

@@ -1,196 +1,252 @@
 #include "store/checkpoint.h"
 
-#include "store/fence.h"
+#include "store/fragments.h"
 #include "store/store.h"
-
-/* In the writes below, $3 is the stream's id and $4 its state. */
-#define OF_STREAM " stream_id = $3 AND EXISTS (SELECT FROM run)"
-#define SAVE_STATE                                                                         \
-    " UPDATE warehouse_streams SET state = $4 WHERE id = $3 AND EXISTS (SELECT FROM run) " \
-    "RETURNING 1"
-
-/* Adds the entry in $5 to $8, unless it is empty. $9 says whether it is pending. */
-#define ADD_ENTRY                                                                     \
-    ", entry AS (INSERT INTO warehouse_ledger SELECT $5, $3, $6, $7, $8, $9 FROM run" \
-    "  WHERE $8::bytea IS NOT NULL ON CONFLICT DO NOTHING)"
-
-/* Ends a statement by applying its CTE `advance(floor, via, mended, earlier)`. `via` is NULL for no
- * rows, and `earlier` counts rows that an earlier run delivered without knowing it. */
-#define ADVANCE                                                                                      \
-    ", passed AS (DELETE FROM warehouse_ledger"                                                      \
-    "  WHERE stream_id = $3 AND latest <= (SELECT floor FROM advance)),"                             \
-    " mended AS (DELETE FROM warehouse_rejected WHERE export_id = (SELECT export_id FROM run)"       \
-    "  AND row_id = ANY (ARRAY(SELECT jsonb_array_elements_text(mended) FROM advance))),"            \
-    " export AS (UPDATE warehouse_exports e"                                                         \
-    "  SET via = coalesce(e.via, a.via), rows_loaded = rows_loaded + earlier FROM run, advance a"    \
-    "  WHERE id = export_id AND a.via IS NOT NULL AND (e.via IS NULL OR earlier > 0))"               \
-    "UPDATE warehouse_streams SET state = $4, floor = greatest(floor, (SELECT floor FROM advance))," \
-    " delivered = delivered OR (SELECT via FROM advance) IS NOT NULL"                                \
-    " WHERE id = $3 AND EXISTS (SELECT FROM run) RETURNING 1"
 
 enum { DIGESTS_PER_FETCH = 128 << 10 };
 
-static bool read_rejected(Stream *stream, GError **error)
+/* The checkpoint $2 of export $1. With $3, it is made if there is none. */
+static const char FETCH[] =
+    "WITH old AS (SELECT * FROM warehouse_checkpoints WHERE export_id = $1 AND name = $2),"
+    " new AS (INSERT INTO warehouse_checkpoints (export_id, name) SELECT $1, $2"
+    "  WHERE $3 AND NOT EXISTS (TABLE old) RETURNING *)"
+    "SELECT c.id::text, c.floor, delivered, c.via, destination_identity,"
+    " to_json(source_columns) AS source_columns, time_type, newest_read, cleared_mark, held_mark,"
+    " held_by::text, held_below, on_standby, batch_id, location, row_count, prepared_at, l.*,"
+    " EXISTS (SELECT FROM warehouse_rejected WHERE checkpoint_id = c.id) AS has_rejected"
+    " FROM (TABLE old UNION ALL TABLE new) c LEFT JOIN warehouse_batches ON checkpoint_id = c.id,"
+    " LATERAL (SELECT max(latest) AS latest_digest, bool_or(pending) AS has_staged,"
+    "  sum(length(digests) / 16) AS digest_count"
+    "  FROM warehouse_ledger WHERE checkpoint_id = c.id) l";
+
+static char *text_in(const PGresult *row, const char *column)
 {
-    g_autoptr(PGresult) rows =
-        run_query(stream->run,
-                  SQL("SELECT row_id, row_time, rejected_at >= $2 FROM warehouse_rejected"
-                      " WHERE export_id = $1",
-                      stream->run->export->id, instant_text(stream->run->started_at).text),
-                  error);
+    return g_strdup(pg_text(row, 0, PQfnumber(row, column)));
+}
+
+static int64_t number_in(const PGresult *row, const char *column, int64_t if_null)
+{
+    return pg_integer(row, 0, PQfnumber(row, column), if_null);
+}
+
+static bool flag_in(const PGresult *row, const char *column)
+{
+    return pg_flag(row, 0, PQfnumber(row, column));
+}
+
+static void take_fields(Checkpoint *checkpoint, const PGresult *row)
+{
+    checkpoint->id = text_in(row, "id");
+    checkpoint->floor = number_in(row, "floor", INSTANT_MIN);
+    checkpoint->latest_digest = number_in(row, "latest_digest", INSTANT_MIN);
+    checkpoint->digest_count = number_in(row, "digest_count", 0);
+    checkpoint->via = text_in(row, "via");
+    checkpoint->pending =
+        (PendingBatch){text_in(row, "batch_id"), text_in(row, "location"),
+                       number_in(row, "row_count", 0), number_in(row, "prepared_at", 0)};
+    checkpoint->has_pending = flag_in(row, "has_staged") || checkpoint->pending.id != NULL;
+    checkpoint->delivered = flag_in(row, "delivered");
+    checkpoint->destination_identity = text_in(row, "destination_identity");
+    checkpoint->source_columns = pg_strings(row, 0, PQfnumber(row, "source_columns"));
+    checkpoint->time_type = text_in(row, "time_type");
+    checkpoint->marks = (Marks){number_in(row, "cleared_mark", INSTANT_MIN),
+                                number_in(row, "held_mark", INSTANT_MIN), text_in(row, "held_by"),
+                                number_in(row, "held_below", 0), flag_in(row, "on_standby")};
+    checkpoint->newest_read = number_in(row, "newest_read", INSTANT_MIN);
+}
+
+static PGresult *query(const Checkpoint *checkpoint, const Statement *statement, GError **error)
+{
+    if (checkpoint->run == NULL) /* someone is waiting for an answer, even a bad one */
+        return store_query(checkpoint->store, statement, error);
+    return store_query_patiently(checkpoint->store, statement, checkpoint->stop, error);
+}
+
+static bool read_rejected(Checkpoint *checkpoint, GError **error)
+{
+    g_autoptr(PGresult) rows = query(
+        checkpoint,
+        SQL("SELECT row_id, row_time, rejected_at FROM warehouse_rejected WHERE checkpoint_id = $1",
+            checkpoint->id),
+        error);
     for (int i = 0; i < PQntuples(rows); i++) {
-        Rejection rejection = {pg_integer(rows, i, 1, 0), pg_flag(rows, i, 2)};
-        g_hash_table_insert(stream->rejected, g_strdup(pg_text(rows, i, 0)),
-                            g_memdup2(&rejection, sizeof rejection));
+        SetAside row = {pg_integer(rows, i, 1, 0), pg_integer(rows, i, 2, 0)};
+        g_hash_table_insert(checkpoint->rejected, g_strdup(pg_text(rows, i, 0)),
+                            g_memdup2(&row, sizeof row));
     }
     return rows != NULL;
 }
 
-Stream *stream_open(Run *run, const char *name, GError **error)
+static Checkpoint *fetch(Pool *store, const Task *task, Run *run, const char *name, GError **error)
 {
-    g_autoptr(PGresult) row = run_query(
-        run,
-        SQL("WITH old AS (SELECT * FROM warehouse_streams WHERE export_id = $1 AND name = $2),"
-            " new AS (INSERT INTO warehouse_streams (export_id, name) SELECT $1, $2"
-            "  WHERE NOT EXISTS (SELECT FROM old) RETURNING *)"
-            "SELECT s.id::text, s.floor, l.latest, s.delivered, l.pending OR j.job_id IS NOT NULL,"
-            " j.job_id, j.location, j.row_count, j.sealed_at, s.state::text,"
-            " EXISTS (SELECT FROM warehouse_rejected WHERE export_id = $1),"
-            " (SELECT via FROM warehouse_exports WHERE id = $1), l.digests"
-            " FROM (TABLE old UNION ALL TABLE new) s"
-            " LEFT JOIN warehouse_load_jobs j ON j.stream_id = s.id,"
-            " LATERAL (SELECT max(latest) AS latest, bool_or(pending) AS pending,"
-            "  sum(length(digests) / 16) AS digests"
-            "  FROM warehouse_ledger WHERE stream_id = s.id) l",
-            run->export->id, name),
-        error);
+    g_autoptr(Checkpoint) checkpoint = g_new(Checkpoint, 1);
+    *checkpoint =
+        (Checkpoint){.store = store,
+                     .stop = task->stop,
+                     .run = run,
+                     .floor = INSTANT_MIN,
+                     .latest_digest = INSTANT_MIN,
+                     .rejected = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                     .marks = NO_MARKS,
+                     .newest_read = INSTANT_MIN};
+    if (name == NULL || task->export_id == NULL)
+        return g_steal_pointer(&checkpoint);
+    g_autoptr(PGresult) row =
+        query(checkpoint, SQL(FETCH, task->export_id, name, run != NULL ? "true" : "false"), error);
     if (row == NULL)
         return NULL;
-    g_autoptr(Stream) stream = g_new(Stream, 1);
-    *stream = (Stream){
-        .run = run,
-        .id = g_strdup(pg_text(row, 0, 0)),
-        .floor = pg_integer(row, 0, 1, INSTANT_MIN),
-        .latest_digest = pg_integer(row, 0, 2, INSTANT_MIN),
-        .delivered = pg_flag(row, 0, 3),
-        .via = g_strdup(pg_text(row, 0, 11)),
-        .digests = pg_integer(row, 0, 12, 0),
-        .has_pending = pg_flag(row, 0, 4),
-        .pending = {g_strdup(pg_text(row, 0, 5)), g_strdup(pg_text(row, 0, 6)),
-                    pg_integer(row, 0, 7, 0), pg_integer(row, 0, 8, 0)},
-        .rejected = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-        .monitor = MONITOR_INIT,
-        .state = store_json(row, 0, 9),
-    };
-    return !pg_flag(row, 0, 10) || read_rejected(stream, error) ? g_steal_pointer(&stream) : NULL;
-}
-
-void stream_free(Stream *stream)
-{
-    if (stream == NULL)
-        return;
-    g_free(stream->id);
-    g_free(stream->via);
-    g_free(stream->pending.id);
-    g_free(stream->pending.location);
-    g_hash_table_unref(stream->rejected);
-    cJSON_Delete(stream->state);
-    g_free(stream);
-}
-
-const Rejection *stream_rejection(const Stream *stream, const char *id)
-{
-    if (g_hash_table_size(stream->rejected) == 0)
+    if (PQntuples(row) == 0)
+        return g_steal_pointer(&checkpoint);
+    take_fields(checkpoint, row);
+    if (flag_in(row, "has_rejected") && !read_rejected(checkpoint, error))
         return NULL;
-    g_autofree char *as_stored = g_utf8_validate(id, -1, NULL) ? NULL : g_utf8_make_valid(id, -1);
-    return g_hash_table_lookup(stream->rejected, as_stored != NULL ? as_stored : id);
+    return g_steal_pointer(&checkpoint);
 }
 
-cJSON *stream_recall(Stream *stream, const char *key)
+Checkpoint *checkpoint_open(Run *run, const char *name, GError **error)
 {
-    HOLD(&stream->monitor);
-    return cJSON_Duplicate(json_get(stream->state, key), true);
+    return fetch(run->store, run->task, run, name, error);
 }
 
-void stream_remember(Stream *stream, const char *key, cJSON *value)
+Checkpoint *checkpoint_read(Pool *store, const Task *task, const char *name, GError **error)
 {
-    HOLD(&stream->monitor);
-    json_set(stream->state, key, value);
+    return fetch(store, task, NULL, name, error);
 }
 
-Instant stream_recall_time(Stream *stream, const char *key)
+void checkpoint_free(Checkpoint *checkpoint)
 {
-    HOLD(&stream->monitor);
-    return json_integer(stream->state, key, INSTANT_MIN);
+    if (checkpoint == NULL)
+        return;
+    g_free(checkpoint->id);
+    g_free(checkpoint->via);
+    g_hash_table_unref(checkpoint->rejected);
+    g_free(checkpoint->pending.id);
+    g_free(checkpoint->pending.location);
+    g_free(checkpoint->destination_identity);
+    g_strfreev(checkpoint->source_columns);
+    g_free(checkpoint->time_type);
+    marks_clear(&checkpoint->marks);
+    g_free(checkpoint);
 }
 
-void stream_remember_time(Stream *stream, const char *key, Instant time)
+const SetAside *checkpoint_find_rejected(const Checkpoint *checkpoint, Bytes key)
 {
-    HOLD(&stream->monitor);
-    json_set_integer(stream->state, key, time);
+    if (g_hash_table_size(checkpoint->rejected) == 0)
+        return NULL;
+    g_autofree char *as_stored = g_utf8_make_valid(key.data, (gssize)key.size);
+    return g_hash_table_lookup(checkpoint->rejected, as_stored);
 }
 
-static bool fetch_digests(Stream *stream, const char *ids, const DigestReader *reader,
+/* `ids` are those of ledger entries, between commas. */
+static bool fetch_digests(const Checkpoint *checkpoint, const char *ids, DigestSet *digests,
                           GError **error)
 {
-    g_autoptr(PGresult) entries =
-        run_query(stream->run,
-                  SQL("SELECT digests FROM warehouse_ledger"
-                      " WHERE id = ANY (string_to_array($1, ',')::uuid[])",
-                      ids),
-                  error);
-    bool going = entries != NULL;
-    for (int i = 0; going && i < PQntuples(entries); i++) {
-        Bytes digests = {PQgetvalue(entries, i, 0), (size_t)PQgetlength(entries, i, 0)};
-        going = reader->add(reader->context, digests, error);
-    }
-    return going;
-}
-
-bool stream_read_digests(Stream *stream, Instant after, Instant through, const DigestReader *reader,
-                         GError **error)
-{
-    if (after >= stream->latest_digest)
-        return true;
-    g_autoptr(PGresult) groups = run_query(
-        stream->run,
-        SQL("SELECT string_agg(id::text, ','), max(max(total)) OVER () FROM"
-            " (SELECT id, sum(length(digests) / 16) OVER (ORDER BY id) AS total"
-            "  FROM warehouse_ledger"
-            "  WHERE stream_id = $1 AND latest > $2 AND earliest <= $3 AND NOT pending) entries"
-            " GROUP BY total / $4",
-            stream->id, instant_text(after).text, instant_text(through).text,
-            digits(DIGESTS_PER_FETCH).text),
+    g_autoptr(PGresult) entries = query(
+        checkpoint,
+        SQL("SELECT digests FROM warehouse_ledger WHERE id = ANY (string_to_array($1, ',')::uuid[])",
+            ids),
         error);
-    if (groups == NULL || PQntuples(groups) == 0)
+    for (int i = 0; i < PQntuples(entries); i++) {
+        Bytes rest = {PQgetvalue(entries, i, 0), (size_t)PQgetlength(entries, i, 0)};
+        for (Digest digest; rest.size >= sizeof digest; rest = bytes_after(rest, sizeof digest)) {
+            memcpy(&digest, rest.data, sizeof digest);
+            if (!digest_set_add(digests, digest, error))
+                return false;
+        }
+    }
+    return entries != NULL;
+}
+
+bool checkpoint_read_digests(const Checkpoint *checkpoint, TimeRange range, DigestSet **digests,
+                             GError **error)
+{
+    if (range.after >= checkpoint->latest_digest)
+        return true;
+    /* The entries in groups that are small enough to fetch at once, and the digests of all. */
+    g_autoptr(PGresult) groups =
+        query(checkpoint,
+              SQL("SELECT string_agg(id::text, ','), max(max(total)) OVER () FROM"
+                  " (SELECT id, sum(length(digests) / 16) OVER (ORDER BY id) AS total"
+                  "  FROM warehouse_ledger WHERE checkpoint_id = $1 AND latest > $2"
+                  "  AND earliest <= $3 AND NOT pending) entries GROUP BY total / $4",
+                  checkpoint->id, instant_text(range.after).text, instant_text(range.through).text,
+                  digits(DIGESTS_PER_FETCH).text),
+              error);
+    if (PQntuples(groups) == 0)
         return groups != NULL;
-    bool going = reader->expect(reader->context, (size_t)pg_integer(groups, 0, 1, 0), error);
-    for (int i = 0; going && i < PQntuples(groups); i++)
-        going = fetch_digests(stream, pg_text(groups, i, 0), reader, error);
-    return going;
+    *digests = digest_set_new((size_t)pg_integer(groups, 0, 1, 0), error);
+    if (*digests == NULL)
+        return false;
+    for (int i = 0; i < PQntuples(groups); i++) {
+        if (!fetch_digests(checkpoint, pg_text(groups, i, 0), *digests, error))
+            return false;
+    }
+    return true;
 }
 
-static char *print_state(Stream *stream)
+/* The writes. The fence takes $1 and $2, and write_fenced() the checkpoint's id as $3 and its
+ * fields as $4. So a statement's own arguments start at $5. */
+#define WRITE_SQL(text, ...) SQL(FENCED text, NULL, NULL, NULL, NULL, __VA_ARGS__)
+#define OF_CHECKPOINT " checkpoint_id = $3 AND EXISTS (TABLE run)"
+
+/* Ends every write. `more` is further assignments. */
+#define FIELDS                                                                               \
+    "destination_identity, source_columns, time_type, newest_read, cleared_mark, held_mark," \
+    " held_by, held_below, on_standby"
+#define SAVE_AND(more)                                                    \
+    " UPDATE warehouse_checkpoints SET (" FIELDS ") = (SELECT " FIELDS    \
+    "  FROM jsonb_populate_record(NULL::warehouse_checkpoints, $4))" more \
+    " WHERE id = $3 AND EXISTS (TABLE run) RETURNING 1"
+#define SAVE SAVE_AND("")
+
+/* Applies the CTE `advance`, in which `earlier` counts rows that an earlier run delivered without
+ * knowing it. An export of a source shows its one checkpoint's `via` as its own. */
+#define WITH_ADVANCE ", advance (row_count, floor, resolved, via, earlier, replaces) AS "
+#define APPLY_ADVANCE                                                                                        \
+    ", passed AS (DELETE FROM warehouse_ledger WHERE checkpoint_id = $3 AND (latest <="                      \
+    "  (SELECT floor FROM advance) OR NOT pending AND (SELECT replaces FROM advance))),"                     \
+    " resolved AS (DELETE FROM warehouse_rejected WHERE checkpoint_id = $3"                                  \
+    "  AND row_id = ANY (ARRAY(SELECT jsonb_array_elements_text(resolved) FROM advance))),"                  \
+    " export AS (UPDATE warehouse_exports e SET rows_loaded = rows_loaded + earlier,"                        \
+    "  via = CASE WHEN job IS NULL THEN coalesce(e.via, a.via) END FROM run, advance a"                      \
+    "  WHERE id = export_id AND row_count > 0 AND (job IS NULL AND e.via IS NULL OR earlier > 0))" SAVE_AND( \
+        ", floor = greatest(floor, (SELECT floor FROM advance)),"                                            \
+        " delivered = delivered OR EXISTS (SELECT FROM advance WHERE row_count > 0),"                        \
+        " via = coalesce(via, (SELECT via FROM advance WHERE row_count > 0))")
+
+/* Adds the entry that write_entry() puts in $5 to $8, unless it is empty. */
+#define ENTRY_SQL(pending, text, ...)                                                        \
+    WRITE_SQL(", entry AS (INSERT INTO warehouse_ledger SELECT $5, $3, $6, $7, $8, " pending \
+              "  FROM run WHERE $8::bytea IS NOT NULL ON CONFLICT DO NOTHING)" text,         \
+              NULL, NULL, NULL, NULL, __VA_ARGS__)
+
+static bool write_fenced(Checkpoint *checkpoint, Statement *statement, Gain gain, GError **error)
 {
-    HOLD(&stream->monitor);
-    return json_print(stream->state);
+    const Marks *marks = &checkpoint->marks;
+    char **columns = checkpoint->source_columns;
+    g_autoptr(cJSON) fields = cJSON_CreateObject();
+    cJSON_AddStringToObject(fields, "destination_identity", checkpoint->destination_identity);
+    if (columns != NULL)
+        json_set(fields, "source_columns",
+                 json_from_strings((const char *const *)columns, g_strv_length(columns)));
+    cJSON_AddStringToObject(fields, "time_type", checkpoint->time_type);
+    cJSON_AddStringToObject(fields, "newest_read", instant_text(checkpoint->newest_read).text);
+    cJSON_AddStringToObject(fields, "cleared_mark", instant_text(marks->cleared).text);
+    cJSON_AddStringToObject(fields, "held_mark", instant_text(marks->held).text);
+    cJSON_AddStringToObject(fields, "held_by", marks->held_by);
+    json_set_integer(fields, "held_below", marks->held_below);
+    cJSON_AddBoolToObject(fields, "on_standby", marks->on_standby);
+
+    g_autofree char *text = json_print(fields);
+    statement->parameters[2] = checkpoint->id;
+    statement->parameters[3] = text;
+    if (gain.loaded > 0)
+        checkpoint->delivered = true;
+    return run_write(checkpoint->run, statement, gain, error);
 }
 
-#define STREAM_SQL(text, ...) FENCED_SQL(text, NULL, NULL, __VA_ARGS__)
-
-static bool stream_write(Stream *stream, Statement *statement, Gain gain, GError **error)
-{
-    g_autofree char *state = print_state(stream);
-    stream->delivered = stream->delivered || gain.loaded > 0;
-    statement->parameters[2] = stream->id;
-    statement->parameters[3] = state;
-    return run_write(stream->run, statement, gain, error);
-}
-
-#define ENTRY_SQL(text, ...) STREAM_SQL(text, NULL, NULL, NULL, NULL, __VA_ARGS__)
-
-static bool write_entry(Stream *stream, Statement *statement, const Entry *entry, Gain gain,
-                        GError **error)
+static bool write_entry(Checkpoint *checkpoint, Statement *statement, const LedgerEntry *entry,
+                        Gain gain, GError **error)
 {
     g_autofree char *id = g_uuid_string_random(); /* makes a repeat of this write harmless */
     InstantText earliest = instant_text(entry->earliest), latest = instant_text(entry->latest);
@@ -199,98 +255,121 @@ static bool write_entry(Stream *stream, Statement *statement, const Entry *entry
     statement->parameters[6] = latest.text;
     statement->parameters[7] = entry->digests.size > 0 ? entry->digests.data : NULL;
     statement->binary_sizes[7] = (int)entry->digests.size;
-    return stream_write(stream, statement, gain, error);
+    return write_fenced(checkpoint, statement, gain, error);
 }
 
-bool stream_save(Stream *stream, GError **error)
+bool checkpoint_record(Checkpoint *checkpoint, const LedgerEntry *entry, const Advance *advance,
+                       GError **error)
 {
-    return stream_write(stream, STREAM_SQL(SAVE_STATE, NULL), (Gain){0}, error);
+    g_autofree char *resolved = json_print(advance->resolved);
+    return write_entry(checkpoint,
+                       ENTRY_SQL("false",
+                                 WITH_ADVANCE "(SELECT $9::int8, $10::timestamptz, $11::jsonb,"
+                                              " $12::text, 0, false FROM run)" APPLY_ADVANCE,
+                                 digits(advance->rows).text, instant_text(advance->floor).text,
+                                 resolved, advance->via),
+                       entry, (Gain){.loaded = advance->rows}, error);
 }
 
-bool stream_record(Stream *stream, const Entry *entry, const Advance *advance, GError **error)
+bool checkpoint_stage(Checkpoint *checkpoint, const LedgerEntry *entry, GError **error)
 {
-    g_autofree char *mended = json_print(advance->mended);
-    return write_entry(
-        stream,
-        ENTRY_SQL(ADD_ENTRY ", advance (floor, via, mended, earlier) AS"
-                            " (SELECT $10::timestamptz, $11::text, $12::jsonb, 0 FROM run)" ADVANCE,
-                  "false", instant_text(advance->floor).text, advance->rows > 0 ? "stado" : NULL,
-                  mended),
-        entry, (Gain){.loaded = advance->rows}, error);
+    return write_entry(checkpoint, ENTRY_SQL("true", SAVE, NULL), entry, (Gain){0}, error);
 }
 
-bool stream_stage(Stream *stream, const Entry *entry, GError **error)
+bool checkpoint_prepare(Checkpoint *checkpoint, const char *batch_id, const char *location,
+                        const Advance *advance, GError **error)
 {
-    return write_entry(stream, ENTRY_SQL(ADD_ENTRY SAVE_STATE, "true"), entry, (Gain){0}, error);
-}
-
-bool stream_seal(Stream *stream, const char *job_id, const char *location, const Advance *advance,
-                 GError **error)
-{
-    g_autofree char *mended = json_print(advance->mended);
-    return stream_write(stream,
-                        STREAM_SQL(", job AS (INSERT INTO warehouse_load_jobs"
-                                   " SELECT $3, $5, $6, $7, $8, $9 FROM run"
-                                   " ON CONFLICT DO NOTHING)" SAVE_STATE,
-                                   job_id, location, digits(advance->rows).text,
-                                   instant_text(advance->floor).text, mended),
-                        (Gain){0}, error);
-}
-
-bool stream_confirm(Stream *stream, Gain gain, GError **error)
-{
-    return stream_write(
-        stream,
-        STREAM_SQL(", advance (floor, via, mended, earlier) AS (DELETE FROM warehouse_load_jobs"
-                   "  WHERE" OF_STREAM " RETURNING floor, 'google'::text, mended, $5::int8),"
-                   " kept AS (UPDATE warehouse_ledger SET pending = false WHERE stream_id = $3"
-                   "  AND pending AND latest > (SELECT floor FROM advance))" ADVANCE,
-                   digits(gain.resumed).text),
-        gain, error);
-}
-
-bool stream_drop_pending(Stream *stream, GError **error)
-{
-    return stream_write(
-        stream,
-        STREAM_SQL(", job AS (DELETE FROM warehouse_load_jobs WHERE" OF_STREAM "),"
-                   " staged AS (DELETE FROM warehouse_ledger WHERE pending AND" OF_STREAM
-                   ")" SAVE_STATE,
-                   NULL),
+    g_autofree char *resolved = json_print(advance->resolved);
+    return write_fenced(
+        checkpoint,
+        WRITE_SQL(", batch AS (INSERT INTO warehouse_batches"
+                  " (checkpoint_id, batch_id, location, row_count, floor, resolved, via)"
+                  " SELECT $3, $5, $6, $7, $8, $9, $10 FROM run ON CONFLICT DO NOTHING)" SAVE,
+                  batch_id, location, digits(advance->rows).text, instant_text(advance->floor).text,
+                  resolved, advance->via),
         (Gain){0}, error);
 }
 
-bool stream_reject(Stream *stream, const GPtrArray *refusals, GError **error)
+bool checkpoint_commit(Checkpoint *checkpoint, Gain gain, bool replace, GError **error)
 {
-    g_autoptr(cJSON) rows = cJSON_CreateArray();
-    for (guint i = 0; i < refusals->len; i++) {
-        const RejectedRow *refusal = refusals->pdata[i];
-        g_autofree char *id = g_utf8_make_valid(refusal->id, -1);
-        g_autofree char *reason = run_storable(stream->run, refusal->reason, true);
-        cJSON *row = cJSON_CreateObject();
-        cJSON_AddStringToObject(row, "row_id", id);
-        cJSON_AddStringToObject(row, "row_time", instant_text(refusal->time).text);
-        cJSON_AddStringToObject(row, "column_name", refusal->column);
-        cJSON_AddStringToObject(row, "reason", reason);
-        cJSON_AddItemToArray(rows, row);
-    }
-    g_autofree char *text = json_print(rows);
-    return run_write(
-        stream->run,
-        FENCED_SQL(
-            ", added AS (INSERT INTO warehouse_rejected"
-            "  SELECT DISTINCT ON (row_id) run.export_id, row_id, row_time, column_name, reason"
-            "  FROM run, jsonb_populate_recordset(NULL::warehouse_rejected, $3)"
-            "  ON CONFLICT (export_id, row_id) DO UPDATE SET row_time = excluded.row_time,"
-            "   column_name = excluded.column_name, reason = excluded.reason,"
-            "   rejected_at = now())"
-            "TABLE run",
-            text),
-        (Gain){.rejected = refusals->len}, error);
+    return write_fenced(
+        checkpoint,
+        WRITE_SQL(WITH_ADVANCE
+                  "(DELETE FROM warehouse_batches WHERE" OF_CHECKPOINT
+                  "  RETURNING row_count, floor, resolved, via, $5::int8, $6::bool),"
+                  " kept AS (UPDATE warehouse_ledger SET pending = false WHERE checkpoint_id = $3"
+                  "  AND pending AND latest > (SELECT floor FROM advance))" APPLY_ADVANCE,
+                  digits(gain.resumed).text, replace ? "true" : "false"),
+        gain, error);
 }
 
-bool stream_forget_rejected(Stream *stream, const cJSON *ids, GError **error)
+bool checkpoint_abort(Checkpoint *checkpoint, GError **error)
 {
-    Entry nothing = {0};
-    return stream_record(stream, &nothing, &(Advance){.floor = INSTANT_MIN, .mended = ids}, error);
+    return write_fenced(
+        checkpoint,
+        WRITE_SQL(", batch AS (DELETE FROM warehouse_batches WHERE" OF_CHECKPOINT "),"
+                  " staged AS (DELETE FROM warehouse_ledger WHERE pending AND" OF_CHECKPOINT
+                  ")" SAVE,
+                  NULL),
+        (Gain){0}, error);
+}
+
+bool checkpoint_rewind(Checkpoint *checkpoint, Instant floor, GError **error)
+{
+    checkpoint->floor = floor;
+    return write_fenced(checkpoint, WRITE_SQL(SAVE_AND(", floor = $5"), instant_text(floor).text),
+                        (Gain){0}, error);
+}
+
+bool checkpoint_save(Checkpoint *checkpoint, GError **error)
+{
+    return write_fenced(checkpoint, WRITE_SQL(SAVE, NULL), (Gain){0}, error);
+}
+
+bool checkpoint_reject(Checkpoint *checkpoint, const GPtrArray *rows, GError **error)
+{
+    g_autoptr(cJSON) list = cJSON_CreateArray();
+    for (guint i = 0; i < rows->len; i++) {
+        const RejectedRow *row = rows->pdata[i];
+        g_autofree char *reason = run_storable(checkpoint->run, row->reason, true);
+        cJSON *entry = cJSON_CreateObject();
+        cJSON_AddStringToObject(entry, "row_id", row->key);
+        cJSON_AddStringToObject(entry, "row_time", instant_text(row->time).text);
+        cJSON_AddStringToObject(entry, "column_name", row->column);
+        cJSON_AddStringToObject(entry, "reason", reason);
+        cJSON_AddItemToArray(list, entry);
+    }
+    g_autofree char *text = json_print(list);
+    return write_fenced(
+        checkpoint,
+        WRITE_SQL(", added AS (INSERT INTO warehouse_rejected"
+                  "  (export_id, checkpoint_id, row_id, row_time, column_name, reason)"
+                  "  SELECT DISTINCT ON (row_id) run.export_id, $3::uuid, row_id, row_time,"
+                  "   column_name, reason"
+                  "  FROM run, jsonb_populate_recordset(NULL::warehouse_rejected, $5)"
+                  "  ON CONFLICT (checkpoint_id, row_id) DO UPDATE SET rejected_at = now(),"
+                  "   row_time = excluded.row_time, column_name = excluded.column_name,"
+                  "   reason = excluded.reason)" SAVE,
+                  text),
+        (Gain){.rejected = rows->len}, error);
+}
+
+bool checkpoint_forget_rejected(Checkpoint *checkpoint, bool *any, GError **error)
+{
+    InstantText start = instant_text(checkpoint->run->task->started_at);
+    g_autoptr(PGresult) left = query(
+        checkpoint,
+        SQL("SELECT FROM warehouse_rejected WHERE checkpoint_id = $1 AND rejected_at < $2 LIMIT 1",
+            checkpoint->id, start.text),
+        error);
+    *any = PQntuples(left) > 0;
+    if (!*any)
+        return left != NULL;
+    return write_fenced(
+        checkpoint,
+        WRITE_SQL(
+            ", gone AS (DELETE FROM warehouse_rejected WHERE rejected_at < $5 AND" OF_CHECKPOINT
+            ")" SAVE,
+            start.text),
+        (Gain){0}, error);
 }

@@ -1,97 +1,96 @@
-/* The stored side of the ledger: how far one flow of rows has come. Each write is fenced by the
- * run, durable, and safe to repeat. Any thread may call. */
+/* How far one transfer has come, and the ledger of the rows that it has delivered lately.
+ * transfer/ledger.h has the rules; this is only their storage. */
 #pragma once
+#include "format/digest.h"
 #include "store/run.h"
 
-/* A load job that may have reached BigQuery. */
+/* A batch that an earlier try prepared, and that the destination may have stored. */
 typedef struct {
     char *id, *location;
     int64_t rows;
-    Instant sealed_at;
-} PendingJob;
-
-/* A row that is set aside. */
-typedef struct {
-    Instant time;
-    bool in_this_run;
-} Rejection;
+    Instant prepared_at;
+} PendingBatch;
 
 typedef struct {
-    Run *run;
-    char *id;
-    /* As they were when the stream was opened. */
+    char *id; /* NULL for a transfer that has no checkpoint, or none yet */
+    Pool *store;
+    Stop *stop;
+    Run *run; /* NULL if it was only read: then nothing may be written */
+
+    /* As they were when it was opened. */
     Instant floor;         /* every row at or before it is delivered */
     Instant latest_digest; /* no row after it is */
-    int64_t digests;       /* how many there are */
-    char *via;             /* the export's, or NULL */
-    bool has_pending;      /* an earlier try left pending rows, in `pending` if it has an id */
-    PendingJob pending;
-    GHashTable *rejected; /* the id of each row set aside -> its Rejection */
+    int64_t digest_count;
+    char *via;            /* the way that its first rows took to BigQuery, or NULL */
+    GHashTable *rejected; /* see checkpoint_find_rejected() */
+    bool has_pending;     /* an earlier try left rows staged; `pending` has an id if prepared */
+    PendingBatch pending;
 
     atomic_bool delivered; /* some row is, by now */
-    Monitor monitor;
-    cJSON *state;
-} Stream;
 
-/* Makes the stream if it is new. `name` is "" for an export of a source. */
-Stream *stream_open(Run *run, const char *name, GError **error);
-void stream_free(Stream *stream);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stream, stream_free)
+    /* What the transfer knows of its two ends. Set them before rows move: each write stores them.
+     */
+    char *destination_identity; /* what tells the destination from another of the same name */
+    char **source_columns;      /* all of a table's, selected or not */
+    char *time_type;
+    Marks marks;
+    _Atomic Instant newest_read; /* of a query's rows, but for those from the future */
+} Checkpoint;
 
-/* NULL unless the row with this id was set aside when the stream was opened. */
-const Rejection *stream_rejection(const Stream *stream, const char *id);
+/* Makes the checkpoint if it is new. `name` is "" for an export of a source, and NULL for a
+ * transfer that keeps none, which gets a blank one. */
+Checkpoint *checkpoint_open(Run *run, const char *name, GError **error);
+/* Only to look at. It is blank if there is none. Borrows the task's Stop. */
+Checkpoint *checkpoint_read(Pool *store, const Task *task, const char *name, GError **error);
+void checkpoint_free(Checkpoint *checkpoint);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Checkpoint, checkpoint_free)
 
-/* Small things to remember between runs. They are stored with the next write. */
-cJSON *stream_recall(Stream *stream, const char *key); /* a copy for the caller, or NULL */
-void stream_remember(Stream *stream, const char *key, cJSON *value); /* takes `value` */
-Instant stream_recall_time(Stream *stream, const char *key); /* INSTANT_MIN if there is none */
-void stream_remember_time(Stream *stream, const char *key, Instant time);
-/* A write of nothing else. */
-MUST_CHECK bool stream_save(Stream *stream, GError **error);
-
-/* Calls `expect` with the number of digests that may lie in the range, then `add` with all. */
 typedef struct {
-    bool (*expect)(void *context, size_t count, GError **error);
-    bool (*add)(void *context, Bytes digests, GError **error);
-    void *context;
-} DigestReader;
-MUST_CHECK bool stream_read_digests(Stream *stream, Instant after, Instant through,
-                                    const DigestReader *reader, GError **error);
+    Instant time, rejected_at;
+} SetAside;
+
+/* NULL unless the row with this key was set aside when the checkpoint was opened. */
+const SetAside *checkpoint_find_rejected(const Checkpoint *checkpoint, Bytes key);
+/* The digests that may lie in the range. `*digests` stays NULL if there are none, and is otherwise
+ * the caller's, also after a failure. */
+MUST_CHECK bool checkpoint_read_digests(const Checkpoint *checkpoint, TimeRange range,
+                                        DigestSet **digests, GError **error);
+
+/* Each write below is fenced by the run, durable, and safe to repeat. Any thread may call. */
 
 /* The digests of some rows, and the range of their times. It may be empty. */
 typedef struct {
     Bytes digests;
     Instant earliest, latest;
-} Entry;
+} LedgerEntry;
 
 /* What holds once some rows are delivered. */
 typedef struct {
     int64_t rows;
     Instant floor;
-    const cJSON *mended; /* the ids among them that had been set aside */
+    const cJSON *resolved; /* the keys among them that had been set aside */
+    const char *via;       /* may be NULL */
 } Advance;
 
-/* Records rows that Stado has taken. With no rows, it only moves the floor. */
-MUST_CHECK bool stream_record(Stream *stream, const Entry *entry, const Advance *advance,
-                              GError **error);
-/* A load job's rows are staged, and the job sealed, before its last byte is sent. */
-MUST_CHECK bool stream_stage(Stream *stream, const Entry *entry, GError **error);
-MUST_CHECK bool stream_seal(Stream *stream, const char *job_id, const char *location,
-                            const Advance *advance, GError **error);
-/* The sealed job has succeeded: its rows count as `gain`. */
-MUST_CHECK bool stream_confirm(Stream *stream, Gain gain, GError **error);
-/* The staged rows, sealed or not, can never arrive. */
-MUST_CHECK bool stream_drop_pending(Stream *stream, GError **error);
+/* Records rows that the destination has. With no rows, it only moves the floor. */
+MUST_CHECK bool checkpoint_record(Checkpoint *checkpoint, const LedgerEntry *entry,
+                                  const Advance *advance, GError **error);
 
-/* A row that the destination can't hold. */
-typedef struct {
-    char *id;
-    Instant time;
-    char *column; /* NULL if unknown */
-    char *reason;
-} RejectedRow;
+/* A batch takes two phases. Its rows are staged, and it is prepared, before the destination may
+ * store it. Once its outcome is known, which may be in a later run, it is committed or aborted. */
+MUST_CHECK bool checkpoint_stage(Checkpoint *checkpoint, const LedgerEntry *entry, GError **error);
+MUST_CHECK bool checkpoint_prepare(Checkpoint *checkpoint, const char *batch_id,
+                                   const char *location, const Advance *advance, GError **error);
+/* Its rows count as `gain`. With `replace`, its digests take the place of all earlier ones. */
+MUST_CHECK bool checkpoint_commit(Checkpoint *checkpoint, Gain gain, bool replace, GError **error);
+MUST_CHECK bool checkpoint_abort(Checkpoint *checkpoint, GError **error);
 
-/* Sets the rows aside: `refusals` holds RejectedRow pointers. */
-MUST_CHECK bool stream_reject(Stream *stream, const GPtrArray *refusals, GError **error);
-/* Takes rows off the list without delivering them. */
-MUST_CHECK bool stream_forget_rejected(Stream *stream, const cJSON *ids, GError **error);
+/* Puts the floor at `floor`, even if that is lower. Only where a row may safely go twice. */
+MUST_CHECK bool checkpoint_rewind(Checkpoint *checkpoint, Instant floor, GError **error);
+/* A write of nothing but the fields above. */
+MUST_CHECK bool checkpoint_save(Checkpoint *checkpoint, GError **error);
+
+/* Sets the rows aside. `rows` is an array of RejectedRow. */
+MUST_CHECK bool checkpoint_reject(Checkpoint *checkpoint, const GPtrArray *rows, GError **error);
+/* Takes the rows off the list that earlier runs set aside, and says whether there were any. */
+MUST_CHECK bool checkpoint_forget_rejected(Checkpoint *checkpoint, bool *any, GError **error);

@@ -15,11 +15,6 @@ static Instant time_or_min(const cJSON *fields, const char *name)
     return text != NULL && instant_parse(name, text, &time, NULL) ? time : INSTANT_MIN;
 }
 
-Instant export_reads_after(const Export *export, Instant floor)
-{
-    return export->start_from == INSTANT_MIN ? floor : MAX(floor, export->start_from - 1);
-}
-
 Export *export_from_json(const cJSON *fields)
 {
     Export *export = g_new(Export, 1);
@@ -36,8 +31,8 @@ Export *export_from_json(const cJSON *fields)
         .exported_through = time_or_min(fields, "exported_through"),
         .selection = {json_strings(json_get(fields, "columns")),
                       json_strings(json_get(fields, "exclude")),
-                      json_strings(json_get(fields, "hash"))},
-        .hash_key_check = g_strdup(json_text(fields, "hash_key_check")),
+                      json_strings(json_get(fields, "hash")),
+                      g_strdup(json_text(fields, "hash_key_check"))},
         .max_bad_rows = json_integer(fields, "max_bad_rows", 0),
     };
     return export;
@@ -47,8 +42,9 @@ void export_free(Export *export)
 {
     if (export == NULL)
         return;
-    char *texts[] = {export->id,         export->source,   export->job, export->project_id,
-                     export->dataset_id, export->table_id, export->via, export->hash_key_check};
+    char *texts[] = {
+        export->id,         export->source,   export->job, export->project_id,
+        export->dataset_id, export->table_id, export->via, export->selection.key_check};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
     g_strfreev(export->selection.columns);
@@ -62,11 +58,18 @@ Export *exports_get(Pool *pool, const char *id, GError **error)
     if (!store_check_id(id, error))
         return NULL;
     g_autoptr(PGresult) result = store_query(
-        pool, SQL("SELECT " EXPORT_FIELDS " FROM warehouse_exports e WHERE id = $1", id), error);
+        pool,
+        SQL("SELECT " EXPORT_FIELDS ", now(), (SELECT loaded_rows FROM " FAILED_LOAD " f)"
+            " FROM warehouse_exports e WHERE id = $1",
+            id),
+        error);
     if (!store_found(result, id, error))
         return NULL;
-    g_autoptr(cJSON) fields = store_json(result, 0, 0);
-    return export_from_json(fields);
+    g_autoptr(cJSON) fields = pg_json(result, 0, 0);
+    Export *export = export_from_json(fields);
+    export->read_at = pg_integer(result, 0, 1, 0);
+    export->resumed_rows = pg_integer(result, 0, 2, 0);
+    return export;
 }
 
 char *exports_list(Pool *pool, GError **error)
@@ -78,18 +81,19 @@ char *exports_list(Pool *pool, GError **error)
     return result != NULL ? g_strdup(pg_text(result, 0, 0)) : NULL;
 }
 
-cJSON *exports_create(Pool *pool, const cJSON *fields, const cJSON *state, GError **error)
+cJSON *exports_create(Pool *pool, const cJSON *fields, const Marks *marks, GError **error)
 {
     g_autofree char *id = g_uuid_string_random();
     g_autofree char *definition = json_print(fields);
-    g_autofree char *first_state = json_print(state);
+    Marks first = marks != NULL ? *marks : NO_MARKS;
     const Statement steps[] = {
         *SQL("WITH e AS (INSERT INTO warehouse_exports (id, " DEFINED ") SELECT $1, " DEFINED
              "  FROM jsonb_populate_record(NULL::warehouse_exports, $2)"
              "  ON CONFLICT DO NOTHING RETURNING id)"
-             "INSERT INTO warehouse_streams (export_id, name, state)"
-             " SELECT id, '', $3::jsonb FROM e WHERE $3 IS NOT NULL",
-             id, definition, first_state),
+             "INSERT INTO warehouse_checkpoints (export_id, name, cleared_mark, held_mark, held_by)"
+             " SELECT id, '', $3, $4, $5 FROM e WHERE $6",
+             id, definition, instant_text(first.cleared).text, instant_text(first.held).text,
+             first.held_by, marks != NULL ? "true" : "false"),
         *SQL("SELECT " EXPORT_JSON " FROM warehouse_exports e" WITH_NEWEST_RUN
              ", jsonb_populate_record(NULL::warehouse_exports, $1) d"
              " WHERE e.job = d.job OR (e.source, e.project_id, e.dataset_id, e.table_id)"
@@ -99,7 +103,7 @@ cJSON *exports_create(Pool *pool, const cJSON *fields, const cJSON *state, GErro
     g_autoptr(PGresult) result = store_batch(pool, steps, G_N_ELEMENTS(steps), error);
     if (result == NULL)
         return NULL;
-    g_autoptr(cJSON) export = PQntuples(result) > 0 ? store_json(result, 0, 0) : NULL;
+    g_autoptr(cJSON) export = PQntuples(result) > 0 ? pg_json(result, 0, 0) : NULL;
     const char *holder = json_text(export, "id");
     if (g_strcmp0(holder, id) == 0)
         return g_steal_pointer(&export);
@@ -136,7 +140,7 @@ cJSON *exports_update(Pool *pool, const char *id, const cJSON *changes, GError *
              id),
     };
     g_autoptr(PGresult) result = store_batch(pool, steps, G_N_ELEMENTS(steps), error);
-    return store_found(result, id, error) ? store_json(result, 0, 0) : NULL;
+    return store_found(result, id, error) ? pg_json(result, 0, 0) : NULL;
 }
 
 cJSON *exports_remove(Pool *pool, const char *id, GError **error)
@@ -159,12 +163,12 @@ cJSON *exports_remove(Pool *pool, const char *id, GError **error)
     g_autoptr(PGresult) result = store_batch(pool, steps, G_N_ELEMENTS(steps), error);
     if (!store_found(result, id, error))
         return NULL;
-    g_autoptr(cJSON) running = store_json(result, 0, 0);
+    g_autoptr(cJSON) running = pg_json(result, 0, 0);
     if (running != NULL) {
         store_conflict(running, error);
         return NULL;
     }
-    cJSON *export = store_json(result, 0, 1);
+    cJSON *export = pg_json(result, 0, 1);
     json_set(export, "runs", cJSON_CreateRaw(pg_text(result, 0, 2)));
     return export;
 }
@@ -175,6 +179,41 @@ char **exports_due(Pool *pool, GError **error)
         .sql = "SELECT coalesce(json_agg(e.id ORDER BY " NEXT_DUE_AT ", e.id), '[]')"
                " FROM warehouse_exports e" WITH_NEWEST_RUN "WHERE " IS_DUE};
     g_autoptr(PGresult) result = store_query(pool, &DUE, error);
-    g_autoptr(cJSON) ids = result != NULL ? store_json(result, 0, 0) : NULL;
+    g_autoptr(cJSON) ids = result != NULL ? pg_json(result, 0, 0) : NULL;
     return json_strings(ids);
+}
+
+bool exports_check_idle(Pool *pool, const Export *export, GError **error)
+{
+    g_autoptr(PGresult) result =
+        store_query(pool,
+                    SQL("SELECT " REPORT_JSON " FROM warehouse_exports e" WITH_NEWEST_RUN
+                        "WHERE e.id = $1 AND (r.outcome = 'running' OR r.finished_at >= $2)",
+                        export->id, instant_text(export->read_at).text),
+                    error);
+    if (PQntuples(result) == 0)
+        return result != NULL;
+    g_autoptr(cJSON) report = pg_json(result, 0, 0);
+    if (json_get(report, "finished_at") == NULL)
+        return store_conflict(report, error);
+    return error_set(error, ERROR_CONFLICT, "export %s ran meanwhile, as run %s; try again",
+                     export->id, json_text(report, "id"));
+}
+
+cJSON *exports_metrics(Pool *pool, GError **error)
+{
+    /* An upsert keeps no ledger, so the age of its floor costs nothing. */
+    static const Statement FIGURES = {
+        .sql =
+            "SELECT coalesce(json_agg(m ORDER BY id), '[]') FROM (SELECT e.id, " EXPORT_STATUS
+            " AS status,"
+            " extract(epoch FROM now() - coalesce(exported_through, created_at))::text AS lag,"
+            " extract(epoch FROM last_success_at)::text AS last_success,"
+            " (SELECT extract(epoch FROM now() - min(floor))::text FROM warehouse_checkpoints"
+            "  WHERE export_id = e.id AND isfinite(floor) AND name NOT LIKE 'direct %') AS floor_age,"
+            " runs_done::text, runs_failed::text, rows_loaded::text,"
+            " (SELECT count(*)::text FROM warehouse_rejected WHERE export_id = e.id) AS rejected"
+            " FROM warehouse_exports e" WITH_NEWEST_RUN ") m"};
+    g_autoptr(PGresult) result = store_query(pool, &FIGURES, error);
+    return result != NULL ? pg_json(result, 0, 0) : NULL;
 }

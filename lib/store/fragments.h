@@ -82,3 +82,26 @@
     " runs_failed = e.runs_failed + (r.outcome = 'failed')::int,"                              \
     " rows_loaded = e.rows_loaded + r.loaded_rows - r.resumed_rows"                            \
     " FROM r WHERE e.id = r.export_id)"
+
+/* Sets the report `r` from $2, which is made by run_progress(). No late write can
+ * lower what an earlier one recorded. */
+#define SET_PROGRESS                                                                               \
+    "(source_rows, loaded_rows, resumed_rows, rejected_rows, expected_rows, files, bytes,"         \
+    " warnings, unsure) = (SELECT greatest(n.source_rows, r.loaded_rows + r.rejected_rows),"       \
+    "  greatest(n.loaded_rows, r.loaded_rows), greatest(n.resumed_rows, r.resumed_rows),"          \
+    "  greatest(n.rejected_rows, r.rejected_rows), n.expected_rows, n.files, n.bytes, n.warnings," \
+    "  n.unsure FROM jsonb_populate_record(NULL::warehouse_runs, $2::jsonb -> r.id::text) n)"
+
+/* Starts a statement for run_write(). Updating the report, not just reading it, is what makes the
+ * write wait for whoever is ending the run, and then do nothing; so does one that a later write has
+ * overtaken. Every other part of the statement must depend on `run`, and its result must have a row
+ * only if `run` has. */
+#define FENCED                                                                          \
+    "WITH run AS (UPDATE warehouse_runs r SET " SET_PROGRESS ","                        \
+    " last_write = ($2::jsonb ->> 'write')::int8 WHERE id = $1 AND outcome = 'running'" \
+    " AND last_write <= ($2::jsonb ->> 'write')::int8 RETURNING export_id)"
+
+/* The newest load of export $1, if it failed. The next goes on with its rows, and its counts. */
+#define FAILED_LOAD                                                                       \
+    "(SELECT * FROM (SELECT * FROM warehouse_runs WHERE export_id = $1 AND kind = 'load'" \
+    " ORDER BY started_at DESC, id DESC LIMIT 1) r WHERE outcome = 'failed')"

@@ -1,8 +1,108 @@
 #include "store/leases.h"
 
-#include "store/fence.h"
 #include "store/fragments.h"
 #include "store/store.h"
+
+#define LEASE "20 seconds"
+/* How long after asking for a lease its holder may start requests: less than it is given. */
+#define LEASE_TRUSTED (18 * SECOND)
+
+static const char *const KIND_NAMES[] = {"load", "retry", "repair"};
+
+static const char CLAIM[] =
+    "WITH export AS (SELECT e.*, " EXPORT_FIELDS " AS fields, " IS_DUE " AS due"
+    "  FROM warehouse_exports e" WITH_NEWEST_RUN "WHERE e.id = $1),"
+    " running AS (SELECT * FROM warehouse_runs WHERE export_id = $1 AND outcome = 'running'),"
+    " failed AS (SELECT * FROM " FAILED_LOAD " f WHERE $2 = 'load'),"
+    " carried AS (SELECT coalesce(max(f.loaded_rows), 0) AS loaded,"
+    "  coalesce(max(f.rejected_rows), 0) AS rejected FROM failed f, export WHERE job IS NULL),"
+    " r AS (INSERT INTO warehouse_runs (export_id, kind, started_at, from_time, through_time,"
+    "   source_rows, loaded_rows, resumed_rows, rejected_rows, needs_audit, queued, lease_until)"
+    "  SELECT id, $2, at, CASE $2 WHEN 'load' THEN exported_through END, at, loaded + rejected,"
+    "   loaded, loaded, rejected, $3, $4::float8 * interval '1 microsecond', at + '" LEASE "'"
+    "  FROM export, carried, clock_timestamp() at"
+    "  WHERE (due OR NOT $3) AND NOT EXISTS (TABLE running) RETURNING *)"
+    "SELECT fields, (SELECT started_at FROM r), (SELECT " REPORT_JSON " FROM r),"
+    " (SELECT " REPORT_JSON " FROM running r), (SELECT unsure FROM failed),"
+    " getdatabaseencoding() NOT IN ('UTF8', 'SQL_ASCII') FROM export";
+
+/* `row` is the result of CLAIM, and `report` the one that it has started. */
+static Run *run_new(Pool *store, const Claim *claim, const PGresult *row, const cJSON *report,
+                    Stop *parent)
+{
+    g_autoptr(cJSON) fields = pg_json(row, 0, 0);
+    Run *run = g_new(Run, 1);
+    *run = (Run){.store = store,
+                 .export = export_from_json(fields),
+                 .id = g_strdup(json_text(report, "id")),
+                 .kind = claim->kind,
+                 .span = claim->span,
+                 .by_cron = claim->by_cron,
+                 .ascii_only = pg_flag(row, 0, 5),
+                 .writing = MONITOR_INIT};
+    Task *task = run->task = task_new(run->export->id, parent);
+    task->run_id = run->id;
+    task->started_at = pg_integer(row, 0, 1, 0);
+    task->source_rows = json_integer(report, "source_rows", 0);
+    task->loaded_rows = task->resumed_rows = json_integer(report, "resumed_rows", 0);
+    task->rejected_rows = json_integer(report, "rejected_rows", 0);
+    task->unsure = pg_flag(row, 0, 4);
+    return run;
+}
+
+Run *run_claim(Pool *store, const Claim *claim, Stop *parent, cJSON **report, GError **error)
+{
+    const char *id = claim->export_id;
+    if (!store_check_id(id, error))
+        return NULL;
+    int64_t asked_at = uptime();
+    const Statement steps[] = {
+        /* Claims, ends and removal take turns, so that each sees what the last one did. */
+        *SQL("SELECT FROM warehouse_exports WHERE id = $1 FOR NO KEY UPDATE", id),
+        *SQL(CLAIM, id, KIND_NAMES[claim->kind], claim->by_cron ? "true" : "false",
+             digits(claim->queued).text),
+    };
+    g_autoptr(PGresult) result = store_batch(store, steps, G_N_ELEMENTS(steps), error);
+    if (!store_found(result, id, error))
+        return NULL;
+    g_autoptr(cJSON) started = pg_json(result, 0, 2);
+    g_autoptr(cJSON) running = pg_json(result, 0, 3);
+    if (started == NULL) {
+        if (running != NULL)
+            store_conflict(running, error);
+        else
+            error_set(error, ERROR_CONFLICT, "export %s is no longer due", id);
+        return NULL;
+    }
+    Run *run = run_new(store, claim, result, started, parent);
+    stop_expire_at(run->task->stop, asked_at + LEASE_TRUSTED, LEASE_LAPSED);
+    if (report != NULL)
+        *report = g_steal_pointer(&started);
+    return run;
+}
+
+cJSON *run_finish(Run *run, const GError *failure, GError **error)
+{
+    g_autofree char *cause = failure != NULL ? run_storable(run, failure->message, true) : NULL;
+    g_autofree char *summary = failure != NULL ? run_storable(run, failure->message, false) : NULL;
+    /* The export is locked before the report, as in a claim. A report that another server has ended
+     * stands as that server left it. */
+    g_autoptr(PGresult) result = run_query(
+        run,
+        SQL("WITH r AS (UPDATE warehouse_runs r SET " SET_PROGRESS ","
+            "  outcome = CASE WHEN $3::text IS NULL THEN 'done' ELSE 'failed' END,"
+            "  finished_at = clock_timestamp(), error = $3, error_summary = $4"
+            "  WHERE id = $1 AND outcome = 'running' AND export_id ="
+            "   (SELECT id FROM warehouse_exports WHERE id = $5 FOR NO KEY UPDATE)"
+            "  RETURNING *)," CLOSE_EXPORTS "SELECT coalesce((SELECT " REPORT_JSON " FROM r),"
+            " (SELECT " REPORT_JSON " FROM warehouse_runs r WHERE id = $1 FOR SHARE))",
+            NULL, NULL, cause, summary, run->export->id),
+        (Gain){0}, error);
+    cJSON *report = result != NULL ? pg_json(result, 0, 0) : NULL;
+    if (result != NULL && report == NULL)
+        error_set(error, ERROR_NOT_FOUND, "export %s was removed meanwhile", run->export->id);
+    return report;
+}
 
 static char *progress_by_id(const GPtrArray *runs)
 {
@@ -28,16 +128,16 @@ bool leases_renew(Pool *pool, const GPtrArray *runs, GError **error)
         error);
     if (result == NULL)
         return false;
-    g_autoptr(cJSON) cancelled_by_id = store_json(result, 0, 0);
+    g_autoptr(cJSON) cancelled_by_id = pg_json(result, 0, 0);
     for (guint i = 0; i < runs->len; i++) {
         Run *run = runs->pdata[i];
         const cJSON *cancelled = json_get(cancelled_by_id, run->id);
         if (cancelled == NULL)
-            run_lose_lease(run);
+            stop_request(run->task->stop, LEASE_LAPSED, 0);
         else
-            run_trust_lease(run, asked_at);
+            stop_expire_at(run->task->stop, asked_at + LEASE_TRUSTED, LEASE_LAPSED);
         if (cJSON_IsTrue(cancelled))
-            stop_request(run->stop, "cancelled", STOP_NEVER_FORCED);
+            stop_request(run->task->stop, "cancelled", STOP_NEVER_FORCED);
     }
     return true;
 }
@@ -48,13 +148,13 @@ cJSON *leases_end_lapsed(Pool *pool, const GPtrArray *own, GError **error)
     /* No lease ends just after a restart of Postgres: its holder may have pages to record. */
     g_autoptr(PGresult) result = store_query(
         pool,
-        SQL("WITH lapsed AS (SELECT r.id, e.via FROM warehouse_runs r"
+        SQL("WITH lapsed AS (SELECT r.id FROM warehouse_runs r"
             "  JOIN warehouse_exports e ON e.id = r.export_id"
             "  WHERE outcome = 'running' AND lease_until < now() AND NOT $1::jsonb ? r.id::text"
             "   AND pg_postmaster_start_time() < now() - interval '15 seconds'"
             "  FOR NO KEY UPDATE SKIP LOCKED),"
             " r AS (UPDATE warehouse_runs r SET outcome = 'failed', finished_at = now(),"
-            "  error = $2, error_summary = $2, unsure = via IS DISTINCT FROM 'google'"
+            "  error = $2, error_summary = $2, unsure = true"
             "  FROM lapsed WHERE r.id = lapsed.id RETURNING r.*)," CLOSE_EXPORTS
             "SELECT coalesce(json_agg(" REPORT_JSON "), '[]') FROM r",
             own_runs,
@@ -62,5 +162,5 @@ cJSON *leases_end_lapsed(Pool *pool, const GPtrArray *own, GError **error)
             "goes on from what was recorded; through Stado, pages that were in flight go again "
             "under the same insert ids and may be repeated"),
         error);
-    return result != NULL ? store_json(result, 0, 0) : NULL;
+    return result != NULL ? pg_json(result, 0, 0) : NULL;
 }

@@ -2,7 +2,7 @@
 
 #include "base/embedded.h"
 #include "base/log.h"
-#include "store/store.h"
+#include "postgres/horizon.h"
 
 static bool check_server(Pg *pg, GError **error)
 {

@@ -45,7 +45,7 @@ cJSON *reports_cancel(Pool *pool, const char *export_id, GError **error)
                     error);
     if (!store_found(result, export_id, error))
         return NULL;
-    cJSON *report = store_json(result, 0, 0);
+    cJSON *report = pg_json(result, 0, 0);
     if (report == NULL)
         error_set(error, ERROR_CONFLICT, "export %s is not running", export_id);
     return report;
@@ -88,7 +88,7 @@ void reports_audit_owed(Pool *pool)
             "  AND (lease_until < now() OR finished_at < now() - interval '2 seconds') LIMIT 100"};
     g_autoptr(PGresult) result = store_query(pool, &OWED, NULL);
     for (int i = 0; i < PQntuples(result); i++) {
-        g_autoptr(cJSON) report = store_json(result, i, 0);
+        g_autoptr(cJSON) report = pg_json(result, i, 0);
         reports_audit(pool, report);
     }
 }

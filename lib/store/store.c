@@ -1,5 +1,9 @@
 #include "store/store.h"
 
+#include "base/retry.h"
+#include "postgres/horizon.h"
+
+#define OUTAGE_BUDGET MINUTE
 #define PATIENCE (15 * SECOND)
 #define PING_PATIENCE (3 * SECOND)
 #define SETTINGS                                                                                  \
@@ -52,6 +56,22 @@ PGresult *store_query(Pool *pool, const Statement *statement, GError **error)
     return store_batch(pool, statement, 1, error);
 }
 
+PGresult *store_query_patiently(Pool *pool, const Statement *statement, Stop *stop, GError **error)
+{
+    Retry retry = retry_within(OUTAGE_BUDGET);
+    for (;;) {
+        g_autoptr(GError) cause = NULL;
+        PGresult *result = store_query(pool, statement, &cause);
+        if (result != NULL)
+            return result;
+        if (!error_is(cause, ERROR_UNAVAILABLE) || stop_is_forced(stop) ||
+            !retry_pause(&retry, 0, NULL)) {
+            error_pass(error, &cause);
+            return NULL;
+        }
+    }
+}
+
 PGresult *store_write_source(Pool *pool, const Statement *statement, GError **error)
 {
     return transact(pool, SETTINGS, statement, 1, PATIENCE, error);
@@ -61,11 +81,6 @@ bool store_ping(Pool *pool, GError **error)
 {
     g_autoptr(PGresult) result = transact(pool, "SELECT", NULL, 0, PING_PATIENCE, error);
     return result != NULL;
-}
-
-cJSON *store_json(const PGresult *result, int row, int column)
-{
-    return cJSON_Parse(pg_text(result, row, column));
 }
 
 static bool unknown_export(const char *id, GError **error)

@@ -3,19 +3,16 @@
 #include "base/json.h"
 #include "postgres/pool.h"
 
-/* Marks a transaction as one that writes no source row, so that it holds no horizon back. */
-#define HARMLESS_LOCK_KEY "1164142703"
-#define DECLARE_HARMLESS "pg_advisory_xact_lock_shared(" HARMLESS_LOCK_KEY ", 1)"
-
 /* Runs the statements as one durable transaction, in one round trip and in bounded time, whatever
  * the role's defaults. Each sees what others committed before it. Returns the last one's result. */
 PGresult *store_batch(Pool *pool, const Statement *statements, size_t count, GError **error);
 PGresult *store_query(Pool *pool, const Statement *statement, GError **error);
+/* store_query(), tried again through an outage, so the statement must be safe to repeat. A run that
+ * is told to stop still has pages to record, so the tries end only once `stop` is forced. */
+PGresult *store_query_patiently(Pool *pool, const Statement *statement, Stop *stop, GError **error);
 /* store_query() for a statement that writes to a source table. */
 PGresult *store_write_source(Pool *pool, const Statement *statement, GError **error);
 
-/* The json in a result, or NULL for NULL. The caller owns it. */
-cJSON *store_json(const PGresult *result, int row, int column);
 /* False, with ERROR_NOT_FOUND, unless `id` is a UUID. Call it before casting `id` to one. */
 MUST_CHECK bool store_check_id(const char *id, GError **error);
 /* False, with the same error, if `result` has no row; also if it is NULL, whose error stands. */

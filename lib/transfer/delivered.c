@@ -1,56 +1,59 @@
 #include "transfer/delivered.h"
 
-#include "destination/known.h"
-
-bool knowledge_recall(Knowledge *knowledge, Stream *stream, const Slice *slice, GError **error)
+bool delivered_load(DeliveredSet *set, const Slice *slice, GError **error)
 {
-    knowledge_clear(knowledge);
-    *knowledge = (Knowledge){stream, .present = slice->present};
-    return known_recall(stream, slice->after, slice->through, &knowledge->recorded, error);
-}
-
-void knowledge_clear(Knowledge *knowledge)
-{
-    g_clear_pointer(&knowledge->recorded, digest_set_free);
-}
-
-bool row_standing(const Knowledge *knowledge, const Row *row, Standing *standing, GError **error)
-{
-    const Stream *stream = knowledge->stream;
-    bool found = false;
-    if (knowledge->present != NULL &&
-        !digest_set_find(knowledge->present, digest_of(row->id, ANY_TIME), &found, error))
-        return false;
-    *standing = ROW_DELIVERED;
-    if (found)
+    /* Each pass of a query lies within the one before, and no row comes twice. */
+    bool covered = set->range.after <= slice->range.after &&
+                   slice->range.through <= set->range.through && set->recorded != NULL;
+    if (covered || slice->keys != NULL)
         return true;
+    delivered_clear(set);
+    set->range = slice->range;
+    return checkpoint_read_digests(set->checkpoint, set->range, &set->recorded, error);
+}
 
-    Instant start = export_reads_after(stream->run->export, stream->floor);
+static bool find_in_checkpoint(DeliveredSet *set, const Row *row, RowState *state, GError **error)
+{
+    Instant start = transfer_reads_after(set->transfer, set->checkpoint->floor);
     bool passed = start != INSTANT_MIN && row->time <= start;
     /* A row that was mended by giving it a newer time is an ordinary new row. */
-    const Rejection *rejection = stream_rejection(stream, row->id.data);
-    *standing = ROW_SET_ASIDE;
-    if (rejection != NULL && (passed || rejection->time == row->time))
-        return true;
-
-    if (!passed && knowledge->recorded != NULL &&
-        !digest_set_find(knowledge->recorded, digest_of(row->id, row->time), &found, error))
+    const SetAside *set_aside = checkpoint_find_rejected(set->checkpoint, row->key);
+    bool recorded = false;
+    if (set_aside != NULL && (passed || set_aside->time == row->time))
+        *state = ROW_SET_ASIDE;
+    else if (passed)
+        *state = ROW_DELIVERED;
+    else if (set->recorded != NULL &&
+             !digest_set_take(set->recorded, digest_of(row->key, row->time), &recorded, error))
         return false;
-    Standing if_recorded = knowledge->present != NULL ? ROW_MISSING : ROW_DELIVERED;
-    *standing = passed || found ? if_recorded : ROW_WAITING;
+    else
+        *state = recorded ? ROW_RECORDED : ROW_WAITING;
     return true;
 }
 
-bool row_is_wanted(const Knowledge *knowledge, const Row *row, bool *wanted, GError **error)
+bool delivered_find(DeliveredSet *set, const Row *row, RowState *state, GError **error)
 {
-    RunKind kind = knowledge->stream->run->kind;
-    if (kind == RUN_RETRY) {
-        const Rejection *rejection = stream_rejection(knowledge->stream, row->id.data);
-        *wanted = rejection != NULL && !rejection->in_this_run;
+    /* Whatever an upsert's query gives goes to the destination, where it can do no harm. */
+    *state = ROW_WAITING;
+    if (set->transfer->mode != MODE_APPEND)
         return true;
-    }
-    Standing standing = ROW_WAITING;
-    bool known = row_standing(knowledge, row, &standing, error);
-    *wanted = standing == (kind == RUN_REPAIR ? ROW_MISSING : ROW_WAITING);
-    return known;
+    if (set->present == NULL)
+        return find_in_checkpoint(set, row, state, error);
+
+    bool present = false;
+    if (!digest_set_find(set->present, digest_of(row->key, ANY_TIME), &present, error))
+        return false;
+    *state = ROW_DELIVERED;
+    if (present)
+        return true;
+    if (!find_in_checkpoint(set, row, state, error))
+        return false;
+    if (*state == ROW_DELIVERED || *state == ROW_RECORDED)
+        *state = ROW_MISSING;
+    return true;
+}
+
+void delivered_clear(DeliveredSet *set)
+{
+    g_clear_pointer(&set->recorded, digest_set_free);
 }

@@ -1,31 +1,28 @@
-/* Where a source's row stands: whether it is delivered, and whether a run is to send it. */
+/* Tells from the checkpoint where each row of a slice stands. One for each thread. */
 #pragma once
-#include "source/source.h"
-#include "store/checkpoint.h"
+#include "transfer/transfer.h"
 
 typedef enum {
-    ROW_WAITING,
-    ROW_DELIVERED,
+    ROW_WAITING,   /* an ordinary run is to send it */
+    ROW_DELIVERED, /* it lies under the floor, or the destination has shown its key */
+    ROW_RECORDED,  /* the ledger has its digest */
     ROW_SET_ASIDE,
     ROW_MISSING, /* no ordinary run will send it, and the destination is known to lack it */
-} Standing;
+} RowState;
 
-/* What is known of one slice's rows. Start it as {0}. One thread at a time. */
+/* The caller fills in the first part, all borrowed, and starts the rest as 0. */
 typedef struct {
-    const Stream *stream;
-    DigestSet *recorded;      /* by the ledger; NULL for none */
-    const DigestSet *present; /* the slice's */
-} Knowledge;
+    const Transfer *transfer;
+    const Checkpoint *checkpoint;
+    const DigestSet *present; /* the keys that the destination has, if it was asked; else NULL */
 
-/* Replaces `knowledge` with that of `slice`, which it borrows. */
-MUST_CHECK bool knowledge_recall(Knowledge *knowledge, Stream *stream, const Slice *slice,
-                                 GError **error);
-void knowledge_clear(Knowledge *knowledge);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Knowledge, knowledge_clear)
+    DigestSet *recorded; /* the ledger's digests in `range`; NULL for none */
+    TimeRange range;
+} DeliveredSet;
 
-/* For both, `row->id` must end with a NUL. */
-MUST_CHECK bool row_standing(const Knowledge *knowledge, const Row *row, Standing *standing,
-                             GError **error);
-/* A load wants the rows that are waiting, a retry those set aside, and a repair those missing. */
-MUST_CHECK bool row_is_wanted(const Knowledge *knowledge, const Row *row, bool *wanted,
-                              GError **error);
+/* Call it before the rows of each slice. */
+MUST_CHECK bool delivered_load(DeliveredSet *set, const Slice *slice, GError **error);
+/* Call it once for each row, as each of the ledger's digests stands for one row only. */
+MUST_CHECK bool delivered_find(DeliveredSet *set, const Row *row, RowState *state, GError **error);
+void delivered_clear(DeliveredSet *set);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DeliveredSet, delivered_clear)

@@ -4,38 +4,37 @@
 #define WRITE_EVERY (20 * MILLISECOND)
 
 enum {
-    /* A load job's digests wait in memory up to here, since most soon fall under the floor. */
+    /* A batch's digests wait in memory up to here, since most soon fall under the floor. */
     MAX_HELD_BYTES = 6 << 20,
     MAX_SET_ASIDE = 100000,
 };
 
-struct Account {
+typedef struct {
     unsigned open_pages;
     bool closed;
     Instant through, horizon;
-};
+} SliceProgress;
 
-/* The digests of the rows that one call has settled. */
+/* The digests of some rows, and the range of their times. */
 typedef struct {
     GString *digests;
     Instant earliest, latest;
 } Receipt;
 
-/* Rows that are settled, and not yet written down. */
-typedef struct {
+struct Ledger {
+    const Transfer *transfer;
+    Checkpoint *checkpoint;
+    Task *task;
+
+    Monitor monitor;    /* never held across a write, so that no reader waits for one */
+    GQueue slices;      /* of SliceProgress: those that the floor has not passed, in order */
+    size_t first_slice; /* the number of the first of them */
+    Instant floor;      /* where it may go once all that is below is written */
+    bool at_horizon;
+    /* Taken or staged, and not yet written. */
     GPtrArray *receipts;
     int64_t rows;
-    cJSON *mended;
-} Unwritten;
-
-struct Ledger {
-    Stream *stream;
-
-    Monitor monitor; /* never held across a write, so that no reader waits for one */
-    GQueue accounts; /* the slices that the floor has not reached, in order */
-    Instant reach;   /* where the floor may go once all that is settled is written */
-    bool reached_horizon;
-    Unwritten unwritten;
+    cJSON *resolved;
     /* One sender at a time writes the taken rows of all. */
     bool has_writer;
     uint64_t writes_begun, writes_done;
@@ -43,35 +42,40 @@ struct Ledger {
 
     Monitor writing;
     GError *broken; /* after a failed write, a later one could move the floor over its rows */
-    int64_t sealed_rows, set_aside;
+    bool prepared;
+    int64_t prepared_rows, set_aside;
 };
 
-static void receipt_free(void *pointer)
+static Receipt *receipt_new(void)
 {
-    Receipt *receipt = pointer;
+    return g_memdup2(&(Receipt){g_string_new(NULL), INSTANT_MAX, INSTANT_EARLIEST},
+                     sizeof(Receipt));
+}
+
+static void receipt_add(Receipt *receipt, Bytes digests, Instant earliest, Instant latest)
+{
+    bytes_add(receipt->digests, digests);
+    receipt->earliest = MIN(receipt->earliest, earliest);
+    receipt->latest = MAX(receipt->latest, latest);
+}
+
+static void receipt_free(Receipt *receipt)
+{
     g_string_free(receipt->digests, true);
     g_free(receipt);
 }
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Receipt, receipt_free)
 
-static Unwritten unwritten_new(void)
-{
-    return (Unwritten){g_ptr_array_new_with_free_func(receipt_free), 0, cJSON_CreateArray()};
-}
-
-static void unwritten_clear(Unwritten *unwritten)
-{
-    g_ptr_array_unref(unwritten->receipts);
-    cJSON_Delete(unwritten->mended);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Unwritten, unwritten_clear)
-
-Ledger *ledger_new(Stream *stream)
+Ledger *ledger_new(const Transfer *transfer, Checkpoint *checkpoint)
 {
     Ledger *ledger = g_new(Ledger, 1);
-    *ledger = (Ledger){.stream = stream,
+    *ledger = (Ledger){.transfer = transfer,
+                       .checkpoint = checkpoint,
+                       .task = checkpoint->run->task,
                        .monitor = MONITOR_INIT,
-                       .reach = stream->floor,
-                       .unwritten = unwritten_new(),
+                       .floor = checkpoint->floor,
+                       .receipts = g_ptr_array_new_with_free_func((GDestroyNotify)receipt_free),
+                       .resolved = cJSON_CreateArray(),
                        .writing = MONITOR_INIT};
     return ledger;
 }
@@ -80,218 +84,293 @@ void ledger_free(Ledger *ledger)
 {
     if (ledger == NULL)
         return;
-    g_queue_clear_full(&ledger->accounts, g_free);
-    unwritten_clear(&ledger->unwritten);
+    g_queue_clear_full(&ledger->slices, g_free);
+    g_ptr_array_unref(ledger->receipts);
+    cJSON_Delete(ledger->resolved);
     g_clear_error(&ledger->broken);
     g_free(ledger);
 }
 
-Stream *ledger_stream(const Ledger *ledger)
+/* The floor. All of these need the monitor. */
+
+static SliceProgress *slice_numbered(Ledger *ledger, size_t number)
 {
-    return ledger->stream;
+    return g_queue_peek_nth(&ledger->slices, (guint)(number - ledger->first_slice));
 }
 
-Account *ledger_open_account(Ledger *ledger)
-{
-    Account *account = g_new0(Account, 1);
-    HOLD(&ledger->monitor);
-    g_queue_push_tail(&ledger->accounts, account);
-    return account;
-}
-
-void ledger_expect(Ledger *ledger, Account *account, Page *page)
-{
-    HOLD(&ledger->monitor);
-    account->open_pages++;
-    page->account = account;
-}
-
-/* Moves the reach over the unbroken run of finished slices, and drops the digests under it. Once a
+/* Moves the floor over the unbroken run of finished slices, and drops the digests under it. Once a
  * slice ends beyond its horizon, rows may yet appear in it, whatever later slices have seen. */
-static void extend_reach(Ledger *ledger)
+static void raise_floor(Ledger *ledger)
 {
-    for (Account *first; (first = g_queue_peek_head(&ledger->accounts)) != NULL && first->closed &&
-                         first->open_pages == 0;) {
-        if (!ledger->reached_horizon)
-            ledger->reach = MAX(ledger->reach, MIN(first->through, first->horizon));
-        ledger->reached_horizon |= first->horizon < first->through;
-        g_free(g_queue_pop_head(&ledger->accounts));
+    for (;;) {
+        const SliceProgress *first = g_queue_peek_head(&ledger->slices);
+        if (first == NULL || !first->closed || first->open_pages > 0)
+            break;
+        if (!ledger->at_horizon)
+            ledger->floor = MAX(ledger->floor, MIN(first->through, first->horizon));
+        ledger->at_horizon |= first->horizon < first->through;
+        g_free(g_queue_pop_head(&ledger->slices));
+        ledger->first_slice++;
     }
-    GPtrArray *receipts = ledger->unwritten.receipts;
-    for (guint i = receipts->len; i-- > 0;) {
-        if (((const Receipt *)receipts->pdata[i])->latest <= ledger->reach)
-            g_ptr_array_remove_index_fast(receipts, i);
+    for (guint i = ledger->receipts->len; i-- > 0;) {
+        const Receipt *receipt = ledger->receipts->pdata[i];
+        if (receipt->latest <= ledger->floor)
+            g_ptr_array_remove_index_fast(ledger->receipts, i);
     }
 }
 
-void ledger_close_account(Ledger *ledger, Account *account, const Slice *slice)
+size_t ledger_open_slice(Ledger *ledger)
 {
     HOLD(&ledger->monitor);
-    account->through = slice->through;
-    account->horizon = slice->horizon;
-    account->closed = true;
-    extend_reach(ledger);
+    g_queue_push_tail(&ledger->slices, g_new0(SliceProgress, 1));
+    return ledger->first_slice + ledger->slices.length - 1;
 }
 
-/* Moves the page's newly settled rows into `unwritten`. Returns the fate that they had, or
- * STATUS_WAITING if there were none. */
+void ledger_expect(Ledger *ledger, const Page *page)
+{
+    HOLD(&ledger->monitor);
+    slice_numbered(ledger, page->slice)->open_pages++;
+}
+
+void ledger_close_slice(Ledger *ledger, size_t number, const Slice *slice)
+{
+    HOLD(&ledger->monitor);
+    SliceProgress *progress = slice_numbered(ledger, number);
+    progress->through = slice->range.through;
+    progress->horizon = slice->horizon;
+    progress->closed = true;
+    raise_floor(ledger);
+}
+
+/* A query's order is only a promise until its last row has come. So the floor moves within a slice
+ * only where that can be taken back: an upsert rewinds it, and a job that fails commits nothing. */
+static Instant floor_after(const Ledger *ledger, const Page *page, bool finished)
+{
+    const Transfer *transfer = ledger->transfer;
+    bool undoable = transfer->mode == MODE_UPSERT || transfer->destination->commits_with_job;
+    return undoable && finished ? page->floor : INSTANT_MIN;
+}
+
+/* Takes over the page's newly settled rows. Returns the status that they had, which is the same for
+ * all that were sent, or STATUS_WAITING if there were none. */
 static RowStatus collect(Ledger *ledger, Page *page, bool finished)
 {
-    Receipt *receipt = g_new(Receipt, 1);
-    *receipt = (Receipt){g_string_new(NULL), INSTANT_MAX, INSTANT_EARLIEST};
-    g_autoptr(GPtrArray) mended = g_ptr_array_new_with_free_func(g_free);
-    RowStatus fate = STATUS_WAITING;
-    bool any_rejected = g_hash_table_size(ledger->stream->rejected) > 0;
+    bool keeps_digests = ledger->checkpoint->id != NULL && ledger->transfer->mode == MODE_APPEND;
+    Instant floor = floor_after(ledger, page, finished);
+    Receipt *receipt = receipt_new();
+    g_autoptr(cJSON) resolved = cJSON_CreateArray();
+    int64_t rows = 0;
+    RowStatus settled = STATUS_WAITING;
     for (size_t i = 0; i < page->count; i++) {
         PageRow *row = &page->rows[i];
-        if (row->status != STATUS_TAKEN && row->status != STATUS_STAGED)
+        bool sent = row->status == STATUS_TAKEN || row->status == STATUS_STAGED;
+        if (!sent && row->status != STATUS_KNOWN)
             continue;
-        fate = row->status;
+        rows += sent;
+        settled = row->status;
         row->status = STATUS_RECORDED;
-        Bytes id = page_id(page, i);
-        Digest digest = digest_of(id, row->time);
-        bytes_append(receipt->digests, (const char *)&digest, sizeof digest);
-        receipt->earliest = MIN(receipt->earliest, row->time);
-        receipt->latest = MAX(receipt->latest, row->time);
-        g_autofree char *text = any_rejected ? g_strndup(id.data, id.size) : NULL;
-        if (stream_rejection(ledger->stream, text) != NULL)
-            g_ptr_array_add(mended, g_steal_pointer(&text));
+        if (!keeps_digests || (floor != INSTANT_MIN && row->time <= floor))
+            continue;
+        Bytes key = page_key(page, i);
+        Digest digest = digest_of(key, row->time);
+        receipt_add(receipt, BYTES_OF(digest), row->time, row->time);
+        if (checkpoint_find_rejected(ledger->checkpoint, key) != NULL) {
+            g_autofree char *text = g_utf8_make_valid(key.data, (gssize)key.size);
+            cJSON_AddItemToArray(resolved, cJSON_CreateString(text));
+        }
     }
 
     HOLD(&ledger->monitor);
-    ledger->unwritten.rows += (int64_t)(receipt->digests->len / sizeof(Digest));
-    g_ptr_array_add(ledger->unwritten.receipts, receipt);
-    for (guint i = 0; i < mended->len; i++)
-        cJSON_AddItemToArray(ledger->unwritten.mended, cJSON_CreateString(mended->pdata[i]));
-    ((Account *)page->account)->open_pages -= finished;
-    extend_reach(ledger);
-    return fate;
-}
-
-/* Empties the unwritten receipts into `digests`, as one entry, if they hold `at_least` bytes. */
-static Entry take_entry(Ledger *ledger, size_t at_least, GString *digests)
-{
-    Entry entry = {.earliest = INSTANT_MAX, .latest = INSTANT_EARLIEST};
-    GPtrArray *receipts = ledger->unwritten.receipts;
-    size_t held = 0;
-    for (guint i = 0; i < receipts->len; i++)
-        held += ((const Receipt *)receipts->pdata[i])->digests->len;
-    while (held >= at_least && receipts->len > 0) {
-        Receipt *receipt = g_ptr_array_steal_index_fast(receipts, receipts->len - 1);
-        bytes_append(digests, receipt->digests->str, receipt->digests->len);
-        entry.earliest = MIN(entry.earliest, receipt->earliest);
-        entry.latest = MAX(entry.latest, receipt->latest);
+    ledger->rows += rows;
+    if (receipt->digests->len > 0)
+        g_ptr_array_add(ledger->receipts, receipt);
+    else
         receipt_free(receipt);
-    }
-    entry.digests = (Bytes){digests->str, digests->len};
-    return entry;
+    while (resolved->child != NULL)
+        cJSON_AddItemToArray(ledger->resolved, cJSON_DetachItemFromArray(resolved, 0));
+    ledger->floor = MAX(ledger->floor, floor);
+    slice_numbered(ledger, page->slice)->open_pages -= finished;
+    raise_floor(ledger);
+    return settled;
 }
 
-typedef enum { WRITE_TAKEN, WRITE_OVERFLOW, WRITE_SEAL, WRITE_LAST } Occasion;
+/* The writes. */
 
-static bool write_once(Ledger *ledger, Occasion occasion, const Batch *batch, GError **error)
+typedef enum {
+    WRITE_DELIVERED, /* all that is unwritten is at the destination */
+    WRITE_OVERFLOW,  /* it is staged, and its digests take too much memory */
+    WRITE_PREPARED,  /* it is staged, and about to be committed */
+} WriteKind;
+
+/* Needs the monitor. Joins the unwritten receipts into one, if they hold `at_least` bytes. */
+static Receipt *take_receipts(Ledger *ledger, size_t at_least)
 {
-    g_autoptr(GString) digests = g_string_new(NULL);
-    g_auto(Unwritten) taken = unwritten_new();
-    Entry entry;
-    Advance advance;
+    Receipt *all = receipt_new();
+    size_t held = 0;
+    for (guint i = 0; i < ledger->receipts->len; i++)
+        held += ((const Receipt *)ledger->receipts->pdata[i])->digests->len;
+    while (held >= at_least && ledger->receipts->len > 0) {
+        g_autoptr(Receipt) one = g_ptr_array_steal_index_fast(ledger->receipts, 0);
+        receipt_add(all, bytes_in(one->digests), one->earliest, one->latest);
+    }
+    return all;
+}
+
+static bool write_once(Ledger *ledger, WriteKind kind, const Batch *batch, GError **error)
+{
+    /* The digests, the count and the floor are taken at one moment, since they must agree. */
+    g_autoptr(Receipt) receipt = NULL;
+    g_autoptr(cJSON) resolved = NULL;
+    Advance advance = {.via = ledger->transfer->destination->via};
     {
         HOLD(&ledger->monitor);
-        entry = take_entry(ledger, occasion == WRITE_OVERFLOW ? MAX_HELD_BYTES : 0, digests);
-        if (occasion != WRITE_OVERFLOW) {
-            Unwritten fresh = taken;
-            taken = ledger->unwritten;
-            ledger->unwritten = fresh;
-        }
+        receipt = take_receipts(ledger, kind == WRITE_OVERFLOW ? MAX_HELD_BYTES : 0);
         ledger->writes_begun++;
-        advance = (Advance){taken.rows, ledger->reach, taken.mended};
+        if (kind != WRITE_OVERFLOW) {
+            advance.rows = ledger->rows;
+            advance.floor = ledger->floor;
+            advance.resolved = resolved = ledger->resolved;
+            ledger->rows = 0;
+            ledger->resolved = cJSON_CreateArray();
+        }
     }
-    if (occasion == WRITE_TAKEN || occasion == WRITE_LAST)
-        return stream_record(ledger->stream, &entry, &advance, error);
-    if (digests->len > 0 && !stream_stage(ledger->stream, &entry, error))
+    Checkpoint *checkpoint = ledger->checkpoint;
+    LedgerEntry entry = {bytes_in(receipt->digests), receipt->earliest, receipt->latest};
+    if (checkpoint->id == NULL) {
+        ledger->task->loaded_rows += kind == WRITE_DELIVERED ? advance.rows : 0;
+        return true;
+    }
+    if (kind == WRITE_DELIVERED)
+        return checkpoint_record(checkpoint, &entry, &advance, error);
+    if (entry.digests.size > 0 && !checkpoint_stage(checkpoint, &entry, error))
         return false;
-    ledger->sealed_rows = advance.rows;
-    return occasion == WRITE_OVERFLOW ||
-           stream_seal(ledger->stream, batch->id, batch->location, &advance, error);
+    if (kind == WRITE_OVERFLOW)
+        return true;
+    ledger->prepared = true;
+    ledger->prepared_rows = advance.rows;
+    return checkpoint_prepare(checkpoint, batch->id, batch->location, &advance, error);
 }
 
-static bool write_down(Ledger *ledger, Occasion occasion, const Batch *batch, GError **error)
+static bool write_down(Ledger *ledger, WriteKind kind, const Batch *batch, GError **error)
 {
     HOLD(&ledger->writing);
-    if (ledger->broken == NULL && write_once(ledger, occasion, batch, &ledger->broken))
+    if (ledger->broken == NULL && write_once(ledger, kind, batch, &ledger->broken))
         return true;
     g_propagate_error(error, g_error_copy(ledger->broken));
     return false;
 }
 
-/* Waits until another thread has written what is collected by now, or it is this one's turn to. */
-static bool must_write(Ledger *ledger)
+/* Waits until another thread has written what is collected by now, or it is this one's turn to.
+ * Returns whether it is. */
+static bool become_writer(Ledger *ledger)
 {
     HOLD(&ledger->monitor);
     uint64_t wanted = ledger->writes_begun + 1;
     while (ledger->has_writer && ledger->writes_done < wanted)
         monitor_wait(&ledger->monitor);
-    bool mine = ledger->writes_done < wanted;
-    ledger->has_writer |= mine;
-    return mine;
+    if (ledger->writes_done >= wanted)
+        return false;
+    ledger->has_writer = true;
+    return true;
 }
 
-static bool write_for_all(Ledger *ledger, GError **error)
+bool ledger_record(Ledger *ledger, Page *page, bool finished, GError **error)
 {
+    RowStatus settled = collect(ledger, page, finished);
+    if (settled == STATUS_WAITING)
+        return true;
+    if (settled != STATUS_TAKEN)
+        return write_down(ledger, WRITE_OVERFLOW, NULL, error);
+    if (!become_writer(ledger))
+        return true;
+
     g_usleep((gulong)MAX(ledger->next_write_at - uptime(), 0));
     ledger->next_write_at = uptime() + WRITE_EVERY;
-    bool written = write_down(ledger, WRITE_TAKEN, NULL, error);
-    if (!written)
-        ledger->stream->run->unsure = true;
+    bool written = write_down(ledger, WRITE_DELIVERED, NULL, error);
     HOLD(&ledger->monitor);
-    ledger->writes_done = written ? ledger->writes_begun : ledger->writes_done;
+    if (written)
+        ledger->writes_done = ledger->writes_begun;
+    else
+        ledger->task->unsure = true;
     ledger->has_writer = false;
     monitor_wake_all(&ledger->monitor);
     return written;
 }
 
-bool ledger_record(Ledger *ledger, Page *page, bool finished, GError **error)
+bool ledger_has_staged(Ledger *ledger)
 {
-    RowStatus fate = collect(ledger, page, finished);
-    if (fate == STATUS_TAKEN)
-        return !must_write(ledger) || write_for_all(ledger, error);
-    return fate == STATUS_WAITING || write_down(ledger, WRITE_OVERFLOW, NULL, error);
+    HOLD(&ledger->monitor);
+    return ledger->rows > 0;
 }
 
-bool ledger_seal(Ledger *ledger, const Batch *batch, GError **error)
+/* A batch without an id is one that may safely be delivered again, so it is recorded afterwards. */
+bool ledger_prepare(Ledger *ledger, const Batch *batch, GError **error)
 {
-    return write_down(ledger, WRITE_SEAL, batch, error);
+    if (batch->id == NULL)
+        return true;
+    return write_down(ledger, WRITE_PREPARED, batch, error);
 }
 
-bool ledger_confirm(Ledger *ledger, GError **error)
+bool ledger_commit(Ledger *ledger, GError **error)
 {
+    if (!ledger->prepared)
+        return write_down(ledger, WRITE_DELIVERED, NULL, error);
     HOLD(&ledger->writing);
-    return stream_confirm(ledger->stream, (Gain){.loaded = ledger->sealed_rows}, error);
+    ledger->prepared = false;
+    return checkpoint_commit(ledger->checkpoint, (Gain){.loaded = ledger->prepared_rows}, false,
+                             error);
 }
 
 bool ledger_finish(Ledger *ledger, GError **error)
 {
-    return write_down(ledger, WRITE_LAST, NULL, error);
+    return write_down(ledger, WRITE_DELIVERED, NULL, error);
 }
 
-bool ledger_set_aside(Ledger *ledger, const GPtrArray *refusals, GError **error)
+/* Bad rows. */
+
+/* Needs `writing`. What to do instead, if `count` more rows can't be set aside; else NULL. */
+static char *find_obstacle(const Ledger *ledger, guint count)
 {
-    const Run *run = ledger->stream->run;
+    int64_t allowed = ledger->transfer->max_bad_rows;
+    const Task *task = ledger->task;
+    if (allowed == NO_BAD_ROWS)
+        return g_strdup("Mend the row, the query or the table");
+    if (ledger->checkpoint->run->kind == RUN_RETRY) /* its rows are on the list already */
+        return NULL;
+    if (task->rejected_rows + count > allowed)
+        return g_strdup_printf(
+            "Mend the row or the table, or let runs set such rows aside by raising "
+            "max_bad_rows, now %s: echo-cli export update %s --max-bad-rows <rows>",
+            digits(allowed).text, task->export_id);
+    if (g_hash_table_size(ledger->checkpoint->rejected) + ledger->set_aside + count > MAX_SET_ASIDE)
+        return g_strdup_printf("The export holds 100,000 rows aside already; mend them, then run "
+                               "echo-cli export retry %s",
+                               task->export_id);
+    return NULL;
+}
+
+bool ledger_reject(Ledger *ledger, const GPtrArray *rows, const GError *complaint, GError **error)
+{
     HOLD(&ledger->writing);
-    if (run->export->job != NULL)
-        return error_set(error, ERROR_BAD_ROW, "Mend the row, the query or the table");
-    /* The rows of a retry are on the list already. */
-    if (run->kind != RUN_RETRY && run->rejected_rows + refusals->len > run->export->max_bad_rows)
-        return error_set(error, ERROR_BAD_ROW,
-                         "Mend the row or the table, or let runs set such rows aside by raising "
-                         "max_bad_rows, now %s: echo-cli export update %s --max-bad-rows <rows>",
-                         digits(run->export->max_bad_rows).text, run->export->id);
-    ledger->set_aside += refusals->len;
-    if (run->kind != RUN_RETRY &&
-        g_hash_table_size(ledger->stream->rejected) + ledger->set_aside > MAX_SET_ASIDE)
-        return error_set(error, ERROR_BAD_ROW,
-                         "The export holds 100,000 rows aside already; mend them, then run "
-                         "echo-cli export retry %s",
-                         run->export->id);
-    return stream_reject(ledger->stream, refusals, error);
+    g_autofree char *cure = find_obstacle(ledger, rows->len);
+    if (cure == NULL) {
+        ledger->set_aside += rows->len;
+        return checkpoint_reject(ledger->checkpoint, rows, error);
+    }
+
+    const RejectedRow *first = rows->pdata[0];
+    g_autoptr(GString) message = g_string_new(NULL);
+    if (complaint != NULL)
+        g_string_printf(message, "%s; ", complaint->message);
+    g_autofree char *key = error_quote(first->key); /* a key can be personal data */
+    if (*first->key != '\0')
+        g_string_append_printf(message, "row %s", key);
+    else
+        g_string_append(message, "a row");
+    if (first->column != NULL)
+        g_string_append_printf(message, ", column %.300s", first->column);
+    g_string_append_printf(message, ": %s", first->reason);
+    if (rows->len > 1)
+        g_string_append_printf(message, " (and %u more)", rows->len - 1);
+    return error_set(error, ERROR_FAILED, "%s. %s", message->str, cure);
 }

@@ -1,34 +1,42 @@
-/* The ledger's rules for one pass over a source: what to record of its rows, and
- * how far the floor may move. docs/guarantees.md gives the reasons. Any thread may call. */
+/* The checkpoint's rules for one pass over a source: what to record of its rows, and how far the
+ * floor may move. Any thread may call. docs/guarantees.md gives the reasons.
+ *
+ * Whenever a write has committed, every delivered row is either at or under the floor or has its
+ * digest in the ledger, and no row that is still owed lies under the floor. An upsert needs only
+ * the second half, so it keeps no digests.
+ *
+ * Rows without a key are known by their content, which can change and change back. So there each
+ * run records all that it read above the floor, sent or not, in place of the earlier digests. */
 #pragma once
-#include "destination/destination.h"
-#include "source/source.h"
+#include "transfer/transfer.h"
 
 typedef struct Ledger Ledger;
-/* How far one slice has come. It belongs to the ledger. */
-typedef struct Account Account;
 
-/* Borrows `stream`, which must have nothing pending. */
-Ledger *ledger_new(Stream *stream);
+/* Borrows both. The checkpoint must be open, with nothing pending. With a blank one, the ledger
+ * only counts rows. */
+Ledger *ledger_new(const Transfer *transfer, Checkpoint *checkpoint);
 void ledger_free(Ledger *ledger);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)
 
-Stream *ledger_stream(const Ledger *ledger);
-
-/* Call it for each slice, in the source's order. */
-Account *ledger_open_account(Ledger *ledger);
-/* The slice has one more page, which ledger_record() must finish. */
-void ledger_expect(Ledger *ledger, Account *account, Page *page);
+/* Call it for each slice, in the source's order. Returns the number that its pages are to carry. */
+size_t ledger_open_slice(Ledger *ledger);
+/* The page's slice has one more page, which ledger_record() must finish. */
+void ledger_expect(Ledger *ledger, const Page *page);
 /* Every row of the slice is skipped, set aside or in an expected page. */
-void ledger_close_account(Ledger *ledger, Account *account, const Slice *slice);
+void ledger_close_slice(Ledger *ledger, size_t number, const Slice *slice);
 
 /* Accounts for the page's taken and staged rows; the taken ones are durable when it returns.
  * `finished` says that the page has no other rows left to deliver. */
 MUST_CHECK bool ledger_record(Ledger *ledger, Page *page, bool finished, GError **error);
-/* Call these around a sink's commit: it may go ahead only once the batch is sealed. */
-MUST_CHECK bool ledger_seal(Ledger *ledger, const Batch *batch, GError **error);
-MUST_CHECK bool ledger_confirm(Ledger *ledger, GError **error);
-/* Sets the rows aside, or fails with ERROR_BAD_ROW if the export does not allow so many. */
-MUST_CHECK bool ledger_set_aside(Ledger *ledger, const GPtrArray *refusals, GError **error);
+/* Whether any row is staged. For these three, no page may be being sent. */
+bool ledger_has_staged(Ledger *ledger);
+/* Call these before and after a sink's commit. */
+MUST_CHECK bool ledger_prepare(Ledger *ledger, const Batch *batch, GError **error);
+MUST_CHECK bool ledger_commit(Ledger *ledger, GError **error);
 /* Ends a pass that went well, moving the floor as far as it can go. */
 MUST_CHECK bool ledger_finish(Ledger *ledger, GError **error);
+
+/* Sets the rows, an array of RejectedRow, aside. If the transfer does not allow so many it fails,
+ * naming the first after the sink's `complaint`, which may be NULL. */
+MUST_CHECK bool ledger_reject(Ledger *ledger, const GPtrArray *rows, const GError *complaint,
+                              GError **error);

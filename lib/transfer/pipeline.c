@@ -1,42 +1,80 @@
 #include "transfer/pipeline.h"
 
-#include "transfer/queue.h"
+#include "transfer/reader.h"
 
-typedef struct {
-    Flow flow;
-    GArray *readers; /* of pthread_t; the calling thread is one more */
-} Pipeline;
-
-static void *read_too(void *flow)
+/* The checkpoint hears of a batch before the destination may store it. Whenever we die, the next
+ * run then knows what to ask about. */
+static bool commit_batch(const Pipeline *pipeline, GError **error)
 {
-    reader_work(flow, NULL, NULL);
-    return NULL;
-}
+    Sink *sink = pipeline->sink;
+    Stop *stop = queue_stop(pipeline->queue);
+    if (!stop_check(stop, error) || !ledger_prepare(pipeline->ledger, &sink->batch, error))
+        return false;
 
-static void start_readers(void *context)
-{
-    Pipeline *pipeline = context;
-    while (pipeline->readers->len + 1 < pipeline->flow.load->source->readers) {
-        pthread_t reader = thread_start(read_too, &pipeline->flow);
-        g_array_append_val(pipeline->readers, reader);
+    g_autoptr(GPtrArray) rejected = rejected_rows_new();
+    g_autoptr(GError) cause = NULL;
+    if (sink->commit(sink, rejected, stop, &cause)) {
+        sink->batch.full = false;
+        return ledger_commit(pipeline->ledger, error);
     }
+    if (sink->batch.lost && !checkpoint_abort(pipeline->checkpoint, error))
+        return false;
+    if (rejected->len == 0)
+        return error_pass(error, &cause);
+    if (!ledger_reject(pipeline->ledger, rejected, cause, error))
+        return false;
+    /* The sound rows of the batch are gone with it, and must be read again. */
+    return error_set(error, ERROR_AGAIN, "%s", cause->message);
 }
 
-bool pipeline_run(const Load *load, GError **error)
+/* One call of the sink's `write`. Rows that it rejects are no failure if they may be set aside. */
+static bool write_rows(const Pipeline *pipeline, Page *page, GError **error)
 {
-    g_autoptr(GArray) readers = g_array_new(false, false, sizeof(pthread_t));
-    Pipeline pipeline = {.readers = readers};
-    Flow *flow = &pipeline.flow;
-    flow_init(flow, load);
-    reader_work(flow, start_readers, &pipeline);
-    for (guint i = 0; i < readers->len; i++)
-        pthread_join(g_array_index(readers, pthread_t, i), NULL);
-    flow_drain(flow);
+    Sink *sink = pipeline->sink;
+    g_autoptr(GPtrArray) rejected = rejected_rows_new();
+    g_autoptr(GError) complaint = NULL;
+    bool written = sink->write(sink, page, rejected, queue_stop(pipeline->queue), &complaint);
+    if (rejected->len > 0)
+        return ledger_reject(pipeline->ledger, rejected, complaint, error);
+    return written ? true : error_pass(error, &complaint);
+}
 
-    bool done = flow->failure != NULL
-                    ? error_pass(error, &flow->failure)
-                    : sender_commit(flow, error) &&
-                          (load->ledger == NULL || ledger_finish(load->ledger, error));
-    flow_clear(flow);
-    return done;
+static bool send_page(void *context, Page *page, GError **error)
+{
+    const Pipeline *pipeline = context;
+    Stop *stop = queue_stop(pipeline->queue);
+    do {
+        if (!stop_check(stop, error))
+            return false;
+        GError *cause = NULL;
+        bool written = page->waiting == 0 || write_rows(pipeline, page, &cause);
+        if (!written) /* at once, so that no other page starts while this one is recorded */
+            queue_fail(pipeline->queue, cause);
+        /* Whatever became of the others, the rows that were taken must be recorded. */
+        if (!ledger_record(pipeline->ledger, page, written && page->waiting == 0, error))
+            return false;
+        if (!written)
+            return stop_check(stop, error);
+        if (pipeline->sink->batch.full && !commit_batch(pipeline, error))
+            return false;
+    } while (page->waiting > 0);
+    return true;
+}
+
+bool pipeline_run(const Transfer *transfer, Checkpoint *checkpoint, Sink *sink,
+                  const DigestSet *present, GError **error)
+{
+    g_autoptr(Ledger) ledger = ledger_new(transfer, checkpoint);
+    Pipeline pipeline = {transfer, checkpoint, present, sink, .ledger = ledger};
+    g_autoptr(PageQueue) queue = queue_new(sink, checkpoint->stop, send_page, &pipeline);
+    pipeline.queue = queue;
+    read_slices(&pipeline);
+    if (!queue_finish(queue, error))
+        return false;
+
+    if (transfer->destination->commits_with_job)
+        return ledger_prepare(ledger, &sink->batch, error);
+    if (ledger_has_staged(ledger) && !commit_batch(&pipeline, error))
+        return false;
+    return ledger_finish(ledger, error);
 }

@@ -1,46 +1,26 @@
-/* What the threads of one pipeline_run() share. For the files of this folder. */
+/* The pages between readers and senders, bounded in bytes, and the sender threads that take them.
+ * It also keeps the first failure of either side. Any thread may call. */
 #pragma once
-#include "transfer/pipeline.h"
+#include "destination/destination.h"
 
-typedef struct {
-    const Load *load;
-    Stop *stop; /* requested at the first failure */
+typedef struct PageQueue PageQueue;
+/* Delivers a page, which it borrows. */
+typedef bool (*PageSender)(void *context, Page *page, GError **error);
 
-    Monitor planning; /* one reader at a time asks for a slice */
-    size_t slices;
+/* Borrows `sink`, which says how large pages are and how many may be sent at once. */
+PageQueue *queue_new(const Sink *sink, Stop *parent, PageSender send, void *context);
+/* Once the readers have ended: waits for the senders, and fails with the first failure. */
+MUST_CHECK bool queue_finish(PageQueue *queue, GError **error);
+/* After queue_finish(). */
+void queue_free(PageQueue *queue);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PageQueue, queue_free)
 
-    Monitor monitor;
-    GError *failure;
-    GQueue ready, spare;     /* pages */
-    size_t weight, budget;   /* of the pages that are ready or being sent */
-    unsigned sending, width; /* senders at work, and how many may be */
-    GArray *senders;         /* of pthread_t */
-    bool drained;            /* no more pages will come */
-
-    /* Touched only by a sink's one sender, and after it. */
-    int64_t staged;
-} Flow;
-
-/* flow.c: pages between the two sides. */
-
-void flow_init(Flow *flow, const Load *load);
-/* Waits for the senders, once the readers have ended. */
-void flow_drain(Flow *flow);
-void flow_clear(Flow *flow);
+/* Requested at the first failure, and with its parent. Borrowed. */
+Stop *queue_stop(const PageQueue *queue);
 /* Takes `cause`, and keeps it if it is the first. */
-void flow_fail(Flow *flow, GError *cause);
-Page *flow_blank_page(Flow *flow);
-/* Queues the page and takes it, unless the uptime() `deadline` or a stop comes first. */
-bool flow_offer(Flow *flow, Page *page, int64_t deadline);
+void queue_fail(PageQueue *queue, GError *cause);
 
-/* reader.c: reads slices until there are none. `more` is called, if given, once it is clear that
- * there are several. */
-void reader_work(Flow *flow, void (*more)(void *context), void *context);
-
-/* sender.c */
-
-MUST_CHECK bool sender_deliver(Flow *flow, Page *page, GError **error);
-MUST_CHECK bool sender_commit(Flow *flow, GError **error);
-/* Sets refused rows aside, or fails naming the first after the sink's `complaint`, if any. */
-MUST_CHECK bool sender_set_aside(Flow *flow, const GPtrArray *refusals, const GError *complaint,
-                                 GError **error);
+/* An empty page, for the caller to offer or free. */
+Page *queue_blank_page(PageQueue *queue);
+/* Takes the page if there is room for it within STOP_POLL. */
+bool queue_offer(PageQueue *queue, Page *page);

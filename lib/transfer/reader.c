@@ -1,191 +1,244 @@
-#include "base/scratch.h"
-#include "transfer/delivered.h"
-#include "transfer/queue.h"
+#include "transfer/reader.h"
 
-/* How long one slice may keep its database waiting for the sink, and how much it may then spool. */
+#include "transfer/decoder.h"
+#include "transfer/delivered.h"
+
+/* How long a page may keep its database waiting for the sink, and how much may then be spooled. */
 #define PATIENCE SECOND
 enum { MAX_SPOOLED = 256 << 20 };
 
 typedef struct {
-    Flow *flow;
-    Bytes *fields;
-    GString *id;
-    /* Of the slice in hand. */
+    const Pipeline *pipeline;
+    Monitor planning; /* one reader at a time asks for a slice */
+    GArray *threads;  /* of pthread_t; the calling thread is one more reader */
+} Readers;
+
+typedef struct {
+    const Pipeline *pipeline;
+    Run *run;
+    Stop *stop;
+    Decoder decoder;
+    DeliveredSet delivered;
+
+    Slice *slice;
     size_t number;
-    Account *account;
-    Knowledge knowledge;
     Page *page;
-    int64_t patience; /* what is left of it; INT64_MAX to wait as long as it takes */
-    FILE *spool;
-    size_t spooled;
+    Spool spool; /* pages that found no room in the queue */
+    /* For rows in time order: the last row's time, and the newest earlier one within the horizon.
+     */
+    Instant last_time, floor;
 } Reader;
 
-static void start_page(Reader *reader)
+/* Pages into the queue. */
+
+/* Waits for room for as long as it takes. Takes `page`. */
+static bool enqueue(const Reader *reader, Page *page, GError **error)
 {
-    reader->page = flow_blank_page(reader->flow);
-    reader->page->slice = reader->number;
+    while (stop_check(reader->stop, error)) {
+        if (queue_offer(reader->pipeline->queue, page))
+            return true;
+    }
+    page_free(page);
+    return false;
 }
 
-/* Counts the page's rows, before any sender can. */
-static void close_page(Reader *reader)
+static bool enqueue_spooled(void *context, Bytes record, GError **error)
 {
-    const Load *load = reader->flow->load;
-    load->run->source_rows += (int64_t)reader->page->count;
-    if (load->ledger != NULL)
-        ledger_expect(load->ledger, reader->account, reader->page);
+    const Reader *reader = context;
+    Page *page = queue_blank_page(reader->pipeline->queue);
+    page_restore(page, record);
+    return enqueue(reader, page, error);
 }
 
-/* On success the page is gone, unless patience ran out. */
-static bool offer_page(Reader *reader, GError **error)
+/* A reader that waits for its sink holds a snapshot, and one of the few connections that a database
+ * gives us. So it waits only for a moment, and not at all if another reader needs the connection.
+ */
+static bool enqueue_soon(const Reader *reader)
 {
-    int64_t start = uptime();
-    bool limited = reader->patience != INT64_MAX;
-    if (flow_offer(reader->flow, reader->page, limited ? start + reader->patience : INT64_MAX))
+    const Pool *pool = reader->slice->connection.pool;
+    int64_t deadline = uptime() + PATIENCE;
+    while (!queue_offer(reader->pipeline->queue, reader->page)) {
+        if (!stop_check(reader->stop, NULL) || uptime() > deadline || pool_is_contended(pool))
+            return false;
+    }
+    return true;
+}
+
+/* Once a page has found no room, the rest of its slice goes to the spool, so that the read ends. */
+static bool hand_over_page(Reader *reader, GError **error)
+{
+    PooledConnection *connection = &reader->slice->connection;
+    if (!stop_check(reader->stop, error))
+        return false;
+    reader->page->floor = reader->floor;
+    reader->run->task->source_rows += (int64_t)reader->page->waiting;
+    ledger_expect(reader->pipeline->ledger, reader->page);
+    if (connection->pg == NULL && reader->spool.size == 0)
+        return enqueue(reader, g_steal_pointer(&reader->page), error);
+    if (reader->spool.size == 0 && enqueue_soon(reader)) {
         reader->page = NULL;
-    if (limited)
-        reader->patience -= uptime() - start;
-    return reader->page == NULL || stop_check(reader->flow->stop, error);
+        return true;
+    }
+
+    if (!page_spool(reader->page, &reader->spool, error))
+        return false;
+    page_empty(reader->page);
+    if (reader->spool.size < MAX_SPOOLED || connection->pg == NULL)
+        return true;
+    /* The disk is not endless either. The read has to wait now, but no other need wait for it. */
+    pool_pause(connection);
+    if (!spool_drain(&reader->spool, enqueue_spooled, reader, error))
+        return false;
+    return pool_resume(connection, error);
 }
 
-static bool refuse_row(Reader *reader, const Row *row, Fault fault, GError **error)
+/* Rows into pages. */
+
+/* A load wants the rows that are waiting, a retry those set aside, and a repair those missing. */
+static bool find_state(Reader *reader, const Row *row, RowState *state, bool *wanted,
+                       GError **error)
+{
+    const Run *run = reader->run;
+    if (run->kind == RUN_RETRY) {
+        const SetAside *set_aside =
+            checkpoint_find_rejected(reader->pipeline->checkpoint, row->key);
+        *state = ROW_SET_ASIDE;
+        *wanted = set_aside != NULL && set_aside->rejected_at < run->task->started_at;
+        return true;
+    }
+    if (!delivered_find(&reader->delivered, row, state, error))
+        return false;
+    *wanted = *state == (run->kind == RUN_REPAIR ? ROW_MISSING : ROW_WAITING);
+    return true;
+}
+
+/* A full page waits for the next row, so that the last page of a slice can be marked as that. */
+static bool make_room(Reader *reader, GError **error)
+{
+    const Pipeline *pipeline = reader->pipeline;
+    if (reader->page != NULL && page_weight(reader->page) >= pipeline->sink->page_bytes &&
+        !hand_over_page(reader, error))
+        return false;
+    if (reader->page == NULL)
+        reader->page = queue_blank_page(pipeline->queue);
+    reader->page->slice = reader->number;
+    return true;
+}
+
+static bool reject_row(Reader *reader, const Row *row, Fault fault, GError **error)
 {
     page_cancel_row(reader->page);
-    reader->flow->load->run->source_rows++;
-    g_autoptr(GPtrArray) refusals = refusals_new();
-    refusals_add(refusals, row->id, row->time, fault);
-    return sender_set_aside(reader->flow, refusals, NULL, error);
+    reader->run->task->source_rows++;
+    g_autoptr(GPtrArray) rejected = rejected_rows_new();
+    rejected_rows_add(rejected, row->key, row->time, fault);
+    return ledger_reject(reader->pipeline->ledger, rejected, NULL, error);
 }
 
-/* Opens the row as far as its source can, and finds out whether it is to go. */
-static bool open_row(Reader *reader, Row *row, bool *wanted, GError **error)
-{
-    const Load *load = reader->flow->load;
-    Source *source = load->source;
-    if (source->columns != NULL &&
-        !row_split(row->raw, reader->fields, source->columns->count, error))
-        return false;
-    bytes_written(reader->id, reader->id->str);
-    if (source->identify != NULL && !source->identify(source, row, reader->id, error))
-        return false;
-    row->id = (Bytes){reader->id->str, reader->id->len};
-    return load->ledger == NULL || row_is_wanted(&reader->knowledge, row, wanted, error);
-}
-
-static bool spool_row(Reader *reader, Bytes raw, GError **error);
-
-static bool take_row(void *context, Bytes raw, GError **error)
+static bool take_row(void *context, Row *row, GError **error)
 {
     Reader *reader = context;
-    const Sink *sink = reader->flow->load->sink;
-    if (reader->spool != NULL)
-        return spool_row(reader, raw, error);
-    /* A full page waits for the next row, so that the last one of a slice can be marked. */
-    if (reader->page != NULL && page_weight(reader->page) >= sink->page_bytes) {
-        close_page(reader);
-        if (!offer_page(reader, error))
-            return false;
-        if (reader->page != NULL)
-            return (reader->spool = scratch_open(error)) != NULL && spool_row(reader, raw, error);
-    }
-    if (reader->page == NULL)
-        start_page(reader);
-
-    Row row = {.raw = raw, .fields = reader->fields};
-    bool wanted = true;
-    if (!open_row(reader, &row, &wanted, error))
+    const Pipeline *pipeline = reader->pipeline;
+    RowState state = ROW_WAITING;
+    bool wanted = false;
+    if (!decoder_open(&reader->decoder, row, error) ||
+        !find_state(reader, row, &state, &wanted, error))
         return false;
-    if (!wanted)
+    /* A row of a later time shows that the one before was the last of its own. */
+    if (pipeline->transfer->source->in_time_order && row->time > reader->last_time) {
+        if (reader->last_time <= reader->slice->horizon)
+            reader->floor = reader->last_time;
+        reader->last_time = row->time;
+    }
+    bool to_renew = state == ROW_RECORDED && reader->decoder.by_content; /* see ledger.h */
+    if (!wanted && !to_renew)
         return true;
-    Fault fault = sink->add_row(sink, reader->page, &row);
+
+    if (!make_room(reader, error))
+        return false;
+    Page *page = reader->page;
+    Fault fault = wanted ? pipeline->sink->add_row(pipeline->sink, page, row) : (Fault){0};
     if (fault.reason != NULL)
-        return refuse_row(reader, &row, fault, error);
-    page_end_row(reader->page, &row);
+        return reject_row(reader, row, fault, error);
+    page_end_row(page, row);
+    if (to_renew)
+        page_mark(page, page->count - 1, STATUS_KNOWN);
     return true;
 }
 
-/* Hands over the page that found no room, then the rows that came after it. */
-static bool replay_spool(Reader *reader, GError **error)
+/* Slices. */
+
+static bool read_slice(Reader *reader, GError **error)
 {
-    g_autoptr(FILE) spool = g_steal_pointer(&reader->spool);
-    g_autoptr(GString) raw = g_string_new(NULL);
-    reader->patience = INT64_MAX;
-    if (!offer_page(reader, error))
+    Source *source = reader->pipeline->transfer->source;
+    reader->last_time = reader->floor = INSTANT_MIN;
+    if (!delivered_load(&reader->delivered, reader->slice, error))
         return false;
-    if (fflush(spool) != 0 || fseek(spool, 0, SEEK_SET) != 0)
-        return scratch_failed(error);
-    for (size_t size; reader->spooled > 0; reader->spooled -= sizeof size + size) {
-        if (fread(&size, sizeof size, 1, spool) != 1 ||
-            fread(g_string_set_size(raw, size)->str, 1, size, spool) != size)
-            return scratch_failed(error);
-        if (!take_row(reader, (Bytes){raw->str, size}, error))
+    if (!source->read(source, reader->slice, take_row, reader, reader->stop, error))
+        return false;
+    pool_return(&reader->slice->connection);
+
+    if (reader->page != NULL && reader->page->count > 0) {
+        reader->page->ends_slice = true;
+        if (!hand_over_page(reader, error))
             return false;
     }
-    return true;
+    ledger_close_slice(reader->pipeline->ledger, reader->number, reader->slice);
+    return spool_drain(&reader->spool, enqueue_spooled, reader, error);
 }
 
-static bool spool_row(Reader *reader, Bytes raw, GError **error)
-{
-    if (fwrite(&raw.size, sizeof raw.size, 1, reader->spool) != 1 ||
-        fwrite(raw.data, 1, raw.size, reader->spool) != raw.size)
-        return scratch_failed(error);
-    reader->spooled += sizeof raw.size + raw.size;
-    return reader->spooled < MAX_SPOOLED || replay_spool(reader, error);
-}
+static void *read_until_done(void *context);
 
-static bool read_slice(Reader *reader, Slice *slice, GError **error)
+/* Sets the reader's slice, to NULL after the last. Other readers start once there is work for them.
+ */
+static bool take_slice(Readers *readers, Reader *reader, GError **error)
 {
-    const Load *load = reader->flow->load;
-    Source *source = load->source;
-    reader->patience = source->lets_go ? PATIENCE : INT64_MAX;
-    if ((load->ledger != NULL &&
-         !knowledge_recall(&reader->knowledge, ledger_stream(load->ledger), slice, error)) ||
-        !source->read(source, slice, take_row, reader, reader->flow->stop, error) ||
-        (reader->spool != NULL && !replay_spool(reader, error)))
+    Source *source = readers->pipeline->transfer->source;
+    g_clear_pointer(&reader->slice, slice_free);
+    HOLD(&readers->planning);
+    if (!stop_check(reader->stop, error) ||
+        !source_next(source, &reader->slice, reader->stop, error))
         return false;
-
-    if (reader->page != NULL && reader->page->count == 0)
-        g_clear_pointer(&reader->page, page_free);
-    if (reader->page != NULL) {
-        reader->page->ends_slice = true;
-        close_page(reader);
+    if (reader->slice == NULL)
+        return true;
+    reader->number = ledger_open_slice(readers->pipeline->ledger);
+    bool has_more = source->planning || source->slices.length > 0;
+    while (has_more && readers->threads->len + 1 < source->readers) {
+        pthread_t thread = thread_start(read_until_done, readers);
+        g_array_append_val(readers->threads, thread);
     }
-    if (load->ledger != NULL)
-        ledger_close_account(load->ledger, reader->account, slice);
-    reader->patience = INT64_MAX;
-    return reader->page == NULL || offer_page(reader, error);
-}
-
-static bool next_slice(Reader *reader, Slice **slice, GError **error)
-{
-    Flow *flow = reader->flow;
-    const Load *load = flow->load;
-    HOLD(&flow->planning);
-    if (!stop_check(flow->stop, error) ||
-        !load->source->next(load->source, slice, flow->stop, error))
-        return false;
-    reader->number = flow->slices++;
-    if (*slice != NULL && load->ledger != NULL)
-        reader->account = ledger_open_account(load->ledger);
     return true;
 }
 
-void reader_work(Flow *flow, void (*more)(void *context), void *context)
+static void *read_until_done(void *context)
 {
-    const Columns *columns = flow->load->source->columns;
-    g_autofree Bytes *fields = g_new(Bytes, columns != NULL ? columns->count : 0);
-    g_autoptr(GString) id = g_string_new(NULL);
-    Reader reader = {.flow = flow, .fields = fields, .id = id};
+    Readers *readers = context;
+    const Pipeline *pipeline = readers->pipeline;
+    Reader reader = {
+        .pipeline = pipeline,
+        .run = pipeline->checkpoint->run,
+        .stop = queue_stop(pipeline->queue),
+        .decoder = decoder_for(pipeline->transfer),
+        .delivered = {pipeline->transfer, pipeline->checkpoint, .present = pipeline->present}};
     GError *cause = NULL;
-    for (bool going = true; going; more = NULL) {
-        g_autoptr(Slice) slice = NULL;
-        going = next_slice(&reader, &slice, &cause) && slice != NULL;
-        if (going && more != NULL && !slice->last)
-            more(context);
-        going = going && read_slice(&reader, slice, &cause);
+    while (take_slice(readers, &reader, &cause) && reader.slice != NULL) {
+        if (!read_slice(&reader, &cause))
+            break;
     }
     if (cause != NULL)
-        flow_fail(flow, cause);
-    knowledge_clear(&reader.knowledge);
+        queue_fail(pipeline->queue, cause);
+    slice_free(reader.slice);
     page_free(reader.page);
-    g_clear_pointer(&reader.spool, fclose);
+    spool_clear(&reader.spool);
+    delivered_clear(&reader.delivered);
+    decoder_clear(&reader.decoder);
+    return NULL;
+}
+
+void read_slices(const Pipeline *pipeline)
+{
+    g_autoptr(GArray) threads = g_array_new(false, false, sizeof(pthread_t));
+    Readers readers = {pipeline, MONITOR_INIT, threads};
+    read_until_done(&readers);
+    for (guint i = 0; i < threads->len; i++)
+        pthread_join(g_array_index(threads, pthread_t, i), NULL);
 }

@@ -1,35 +1,51 @@
-/* Takes a source's rows to a BigQuery table, each once, by whichever route the export has. */
+/* A transfer moves the rows of one source to one destination. Every export compiles to transfers:
+ * one for an export of a source, and one for each action of a job that moves rows. Running,
+ * checking and verifying are written once, for a transfer: see load.h, check.h and verify.h. */
 #pragma once
-#include "destination/bigquery/stado.h"
-#include "google/google.h"
+#include "destination/destination.h"
 #include "source/source.h"
 
-/* What loads need from the server's settings. Everything is borrowed. */
+typedef enum {
+    MODE_APPEND,  /* a row that went twice would be there twice, so the ledger knows each one */
+    MODE_UPSERT,  /* a row replaces the one with its key, so the floor alone is enough */
+    MODE_REPLACE, /* each run delivers everything anew */
+} Mode;
+
+enum { NO_BAD_ROWS = -1 };
+
+/* Everything is borrowed, and the source and the destination share one Task. */
 typedef struct {
-    Pool *reads;           /* Echo's database, under the limit on COPYs */
-    Stado *stado;          /* NULL if it is not configured */
-    Google *google;        /* likewise */
-    int64_t load_job_rows; /* the most in one load job */
-    int64_t late;          /* how much older than its transaction a row's time may be */
-    const char *hash_key;  /* may be NULL */
-} Loader;
+    const char *name; /* of its checkpoint; NULL if it keeps none, and reads every row each time */
+    Mode mode;
+    Source *source;
+    Destination *destination;
+    /* For MODE_APPEND: the columns that tell rows apart. With NULL, a row is known by all of it. */
+    char **key;
+    Selection selection;
+    const char *hash_key; /* needed if the selection hashes columns */
+    Instant start_from;   /* rows before it are not wanted; INSTANT_MIN for none */
+    int64_t max_bad_rows; /* that a run may set aside; NO_BAD_ROWS where nobody can allow any */
+} Transfer;
 
-typedef struct {
-    const Loader *loader;
-    Run *run;
-    const char *stream_name;
-    Destination destination;
-    /* Called for each pass, as a pass may have to start over. The source must identify its rows. */
-    Source *(*open_source)(void *context, Stream *stream, GError **error);
-    void *context;
-} Delivery;
+/* Rows at or before the result are not for an ordinary run: they lie under `floor`, or before
+ * start_from. */
+Instant transfer_reads_after(const Transfer *transfer, Instant floor);
+/* Whether the ledger knows rows by their whole content, as there is no key. */
+bool transfer_goes_by_content(const Transfer *transfer);
 
-typedef enum { WAY_STADO, WAY_GOOGLE } Way;
+/* The steps that a run, a check and a verify share. */
 
-/* The route of an export whose `via` may be NULL: then Stado if there is one, unless the table is
- * to be managed and Google is there too. Fails naming what to set if that is closed. */
-MUST_CHECK bool delivery_way(const Loader *loader, const char *via, bool manage_table, Way *way,
-                             GError **error);
-/* Opens the stream, after settling whatever an earlier try left pending. */
-Stream *delivery_open_stream(const Delivery *delivery, GError **error);
-MUST_CHECK bool deliver(const Delivery *delivery, GError **error);
+/* Has the destination say whether the checkpoint's pending batch is stored. */
+MUST_CHECK bool transfer_ask_pending(const Transfer *transfer, const Checkpoint *checkpoint,
+                                     bool *stored, GError **error);
+MUST_CHECK bool transfer_inspect(const Transfer *transfer, const Checkpoint *checkpoint,
+                                 GError **error);
+/* Whether rows were delivered to a destination of this name that is no longer the one there. */
+bool transfer_lost_destination(const Transfer *transfer, const Checkpoint *checkpoint);
+/* Holds the destination, as it was last seen, against the checkpoint. Fails if appended rows were
+ * lost with it, and warns of what else a run has to know. */
+MUST_CHECK bool transfer_check_destination(const Transfer *transfer, const Checkpoint *checkpoint,
+                                           GError **error);
+/* With a checkpoint, it reads on from there. With NULL it only learns its columns. */
+MUST_CHECK bool transfer_open_source(const Transfer *transfer, Checkpoint *checkpoint,
+                                     GError **error);

@@ -1,6 +1,6 @@
 #include "tests/fakes/batch.h"
 
-#include "base/scratch.h"
+#include "base/spool.h"
 
 typedef struct Field Field;
 struct Field {

@@ -174,6 +174,26 @@ bool serve_table_get(Exchange *exchange)
     return table != NULL && answer_table(exchange, name);
 }
 
+/* It knows only the permission to add rows. */
+bool serve_table_permissions(Exchange *exchange)
+{
+    static const char VERB[] = ":testIamPermissions", ADD_ROWS[] = "bigquery.tables.updateData";
+    char *table_id = exchange->ids[2];
+    if (!g_str_has_suffix(table_id, VERB))
+        return exchange_refuse(exchange, 404, "notFound", "Not Found");
+    table_id[strlen(table_id) - strlen(VERB)] = '\0';
+    g_autoptr(cJSON) table = enter_table(exchange, READERS, "bigquery.tables.get");
+    g_autoptr(cJSON) request = table != NULL ? exchange_json(exchange) : NULL;
+    if (request == NULL)
+        return false;
+    const cJSON *asked = json_get(request, "permissions");
+    if (cJSON_GetArraySize(asked) != 1 || g_strcmp0(asked->child->valuestring, ADD_ROWS) != 0)
+        return exchange_unsupported(exchange, "other permissions");
+    if (exchange->fake->missing_roles & ROLE_DATA_EDITOR)
+        cJSON_DeleteItemFromObject(request, "permissions");
+    return exchange_answer_json(exchange, request);
+}
+
 bool serve_table_insert(Exchange *exchange)
 {
     g_autofree char *location = enter_dataset(exchange, ROLE_DATA_EDITOR, "bigquery.tables.create");

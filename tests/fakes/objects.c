@@ -123,6 +123,25 @@ bool serve_object_upload(Exchange *exchange)
                : put_object(exchange, metadata, (Bytes){exchange->body->str, exchange->body->len});
 }
 
+/* It answers for the two permissions that uploads take, whichever are asked about. */
+bool serve_bucket_permissions(Exchange *exchange)
+{
+    if (!fake_check_token(exchange, "devstorage.read_write"))
+        return false;
+    if (exchange_argument(exchange, "permissions") == NULL)
+        return exchange_refuse(exchange, 400, "required", "Required parameter: permissions");
+    if (g_str_has_prefix(exchange->ids[0], "missing"))
+        return exchange_refuse(exchange, 404, "notFound", "The specified bucket does not exist.");
+    unsigned roles = ~exchange->fake->missing_roles;
+    g_autoptr(cJSON) answer = cJSON_CreateObject();
+    cJSON *granted = cJSON_AddArrayToObject(answer, "permissions");
+    if (roles & (ROLE_OBJECT_CREATOR | ROLE_OBJECT_USER))
+        cJSON_AddItemToArray(granted, cJSON_CreateString("storage.objects.create"));
+    if (roles & ROLE_OBJECT_USER)
+        cJSON_AddItemToArray(granted, cJSON_CreateString("storage.objects.delete"));
+    return exchange_answer_json(exchange, answer);
+}
+
 static int by_name(const void *one, const void *other)
 {
     return strcmp(*(char *const *)one, *(char *const *)other);

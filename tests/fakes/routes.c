@@ -17,6 +17,7 @@ static const FakeRoute ROUTES[] = {
     {"datasets.get", "GET", PROJECT "/datasets/*", serve_dataset_get},
     {"tables.get", "GET", PROJECT "/datasets/*/tables/*", serve_table_get},
     {"tables.insert", "POST", PROJECT "/datasets/*/tables", serve_table_insert},
+    {"tables.testIamPermissions", "POST", PROJECT "/datasets/*/tables/*", serve_table_permissions},
     {"tables.patch", "PATCH", PROJECT "/datasets/*/tables/*", serve_table_patch},
     {"tables.delete", "DELETE", PROJECT "/datasets/*/tables/*", serve_table_delete},
     {"jobs.insert", "POST", PROJECT "/jobs", serve_job_insert},
@@ -25,6 +26,8 @@ static const FakeRoute ROUTES[] = {
     {"jobs.getQueryResults", "GET", PROJECT "/queries/*", serve_query_results},
     {"jobs.insert", "POST", "/upload" PROJECT "/jobs", serve_job_upload},
     {NULL, "PUT", "/upload" PROJECT "/jobs", serve_upload_step},
+    {"buckets.testIamPermissions", "GET", "/storage/v1/b/*/iam/testPermissions",
+     serve_bucket_permissions},
     {"objects.insert", "POST", "/upload/storage/v1/b/*/o", serve_object_upload},
     {NULL, "PUT", "/upload/storage/v1/b/*/o", serve_upload_step},
 };

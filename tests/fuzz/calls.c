@@ -93,7 +93,7 @@ void fuzz_request(Bytes input)
     read_single_fields(fields);
 
     /* These are the readers that need no database. */
-    Services services = {.loader.hash_key = "key"};
+    Services services = {.clients.hash_key = "key"};
     Call call = {&(App){.services = &services}, .fields = fields};
     char job[] = "a.b.c";
     assert_read(definition_read_draft(&call, &error), &error);

@@ -23,7 +23,7 @@ void fuzz_job(Bytes input)
     put_file(job_path, bytes_of(yaml));
     put_file(sql_path, input);
 
-    g_autoptr(cJSON) list = jobs_list(&(Jobs){.folder = root}, NULL);
+    g_autoptr(cJSON) list = jobs_list(root, NULL);
     remove(job_path);
     remove(sql_path);
     while (strlen(folder) >= strlen(root) && remove(folder) == 0)

@@ -43,24 +43,24 @@ static void blame_rows(const cJSON *errors)
     g_autoptr(Page) page = page_new(0);
     for (int i = 0; i < ROWS; i++) {
         g_string_append(page->body, "{}\n");
-        page_end_row(page, &(Row){.id = bytes_of("7")});
+        page_end_row(page, &(Row){.key = bytes_of("7")});
     }
-    g_autoptr(RowIndex) index = row_index_new(NULL);
-    g_autoptr(GPtrArray) refusals = refusals_new();
-    g_assert(row_index_add(index, page, 0, ROWS, NULL));
-    g_assert(row_index_blame(index, errors, refusals, NULL) && refusals->len <= ROWS);
+    Spool index = {0};
+    g_autoptr(GPtrArray) rejected = rejected_rows_new();
+    g_assert(row_index_add(&index, page, 0, ROWS, NULL));
+    g_assert(row_index_blame(&index, errors, rejected, NULL) && rejected->len <= ROWS);
+    spool_clear(&index);
 }
 
-static void fit_table(const cJSON *table)
+static void fit_table(cJSON *resource)
 {
     char name[] = "id";
     Columns columns = {&(Column){name, column_type(TYPE_NUMERIC), .modifier = -1}, .count = 1};
-    g_autoptr(Encoder) encoder = encoder_new(&columns, DIALECT_LOAD, NULL);
+    g_autoptr(Encoder) encoder = encoder_new(&columns, DIALECT_LOAD);
+    BigQueryTable table = {.options.manage_table = true, .resource = resource};
     g_autoptr(cJSON) missing = cJSON_CreateArray();
     g_autoptr(GError) error = NULL;
-    assert_explained(
-        bigquery_table_fit(&(Destination){.manage_table = true}, table, encoder, missing, &error),
-        &error);
+    assert_explained(bigquery_table_fit(&table, encoder, missing, &error), &error);
     const Style *style = &encoder_fit(encoder, 0)->style;
     g_assert(style->whole_digits >= 0 && style->decimals >= 0);
 }
@@ -87,11 +87,11 @@ void fuzz_google(Bytes input)
     fit_table(resource);
 }
 
-static bool check_tuple(void *width, Bytes tuple, GError **error G_GNUC_UNUSED)
+static bool check_tuple(void *width, Row *row, GError **error G_GNUC_UNUSED)
 {
     size_t count = *(size_t *)width;
     g_autofree Bytes *fields = g_new(Bytes, count);
-    g_assert(row_split(tuple, fields, count, NULL));
+    g_assert(row_split(FORM_VALUES, row->raw, fields, count, NULL));
     return true;
 }
 

@@ -33,13 +33,13 @@ static const char *write_and_judge(GString *out, Bytes value, const Style *style
     return real_type->write(out, value, style);
 }
 
-static void encode(Bytes value, Dialect dialect, bool repeated, bool hashed)
+static void encode(Bytes value, Dialect dialect, bool repeated)
 {
     char name[] = "a\"b";
     ColumnType type = *real_type;
     type.write = write_and_judge;
-    Columns columns = {&(Column){name, &type, -1, repeated, hashed}, 1, .check_utf8 = true};
-    g_autoptr(Encoder) encoder = encoder_new(&columns, dialect, "key");
+    Columns columns = {&(Column){name, &type, -1, .repeated = repeated}, 1, .check_utf8 = true};
+    g_autoptr(Encoder) encoder = encoder_new(&columns, dialect);
     g_autoptr(GString) out = g_string_new(NULL);
     vouched = true;
     Fault fault = encoder_write(encoder, &(Row){.fields = &value}, out);
@@ -51,8 +51,8 @@ static void encode_as(const ColumnType *type, Bytes value)
 {
     real_type = type;
     for (Dialect dialect = DIALECT_STREAM; dialect <= DIALECT_FILE; dialect++) {
-        encode(value, dialect, false, false);
-        encode(value, dialect, true, false);
+        encode(value, dialect, false);
+        encode(value, dialect, true);
     }
     g_autoptr(GString) plain = g_string_new(NULL);
     column_append_plain(&(Column){.type = type}, value, plain);
@@ -63,8 +63,21 @@ static void split_message(Bytes message, bool first)
     g_autoptr(GError) error = NULL;
     Bytes fields[2];
     assert_explained(row_unframe(&message, first, &error) &&
-                         row_split(message, fields, G_N_ELEMENTS(fields), &error),
+                         row_split(FORM_VALUES, message, fields, G_N_ELEMENTS(fields), &error),
                      &error);
+}
+
+/* The fields of a line make the same line again. */
+static void split_line(Bytes input)
+{
+    g_autoptr(GString) line =
+        g_string_append_c(g_string_new_len(input.data, (gssize)input.size), '\n');
+    Bytes fields[2];
+    if (!row_split(FORM_TEXT, bytes_in(line), fields, G_N_ELEMENTS(fields), NULL))
+        return;
+    g_autoptr(GString) again = g_string_new(NULL);
+    row_join(FORM_TEXT, fields, G_N_ELEMENTS(fields), again);
+    g_assert(g_string_equal(line, again));
 }
 
 /* The bytes serve as a whole message, and as a value of every type. */
@@ -83,5 +96,5 @@ void fuzz_row(Bytes input)
     for (guint i = 0; i < types->len; i++)
         encode_as(types->pdata[i], input);
     encode_as(&OTHER_TYPE, input);
-    encode(input, DIALECT_LOAD, false, true);
+    split_line(input);
 }

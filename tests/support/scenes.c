@@ -78,3 +78,10 @@ void age_exports(Database *database, const char *interval)
         "UPDATE warehouse_runs SET started_at = started_at - interval '%s'",
         interval, interval, interval);
 }
+
+const char *warnings_of(const cJSON *report)
+{
+    g_auto(GStrv) warnings = json_strings(json_get(report, "warnings"));
+    ck_assert_ptr_nonnull(warnings);
+    return until_test_ends(g_strjoinv("\n", warnings), g_free);
+}

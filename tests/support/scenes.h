@@ -5,10 +5,12 @@
 #define INSERT "stado.insert"
 #define AN_HOUR_AGO "now() - interval '1 hour' - i * interval '1 ms'"
 
-#define assert_warns(report, part) assert_contains(member(report, "warnings"), part)
+#define assert_warns(report, part) assert_contains(warnings_of(report), part)
 #define assert_no_warning(report) ck_assert_str_eq(member(report, "warnings"), "[]")
 #define assert_error(report, part) assert_contains(json_text(report, "error"), part)
 
+/* A report's warnings, a line each. */
+const char *warnings_of(const cJSON *report);
 /* Makes the sources, and a role with only the rights that the manual asks for. Returns its URL. */
 const char *least_role(Database *database, const char **role);
 /* Runs it, expecting "done" with `rows` rows found and loaded. Returns the report. */

@@ -7,6 +7,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+static const char *program = "echo-warehouse";
+
+void server_use_program(const char *name)
+{
+    program = name;
+}
+
 const char *server_log(const Server *server)
 {
     char *log = NULL;
@@ -64,7 +71,7 @@ Server *server_start(const Database *database, const char *const *settings)
 
     int log = open(server->log_path, O_WRONLY | O_APPEND | O_CLOEXEC);
     ck_assert(g_spawn_async_with_pipes_and_fds(
-        NULL, WORDS(built("echo-warehouse")),
+        NULL, WORDS(built(program)),
         (const char *const *)test_environment(&g_array_index(all, const char *, 0)),
         G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, -1, log, log, NULL, NULL, 0, &server->pid, NULL,
         NULL, NULL, NULL));

@@ -21,6 +21,8 @@ typedef struct {
 /* Starts one on `database` with the three bearers and `settings` (see test_environment()), and
  * waits until it is healthy. When the test ends it must stop cleanly, which shows any leak. */
 Server *server_start(const Database *database, const char *const *settings);
+/* Which program the servers are from now on, as built() names it. At first "echo-warehouse". */
+void server_use_program(const char *name);
 /* Sends the signal, waits for the end, and returns the exit status. */
 int server_end(Server *server, int signal_number);
 int server_wait(Server *server);

@@ -137,7 +137,7 @@ TEST(an_export_is_created_listed_and_removed)
     assert_contains(member(removed, "runs"), printed(report));
     assert_sql(database, "0",
                "SELECT count(*) FROM (SELECT FROM warehouse_exports UNION ALL SELECT FROM "
-               "warehouse_runs UNION ALL SELECT FROM warehouse_streams) kept");
+               "warehouse_runs UNION ALL SELECT FROM warehouse_checkpoints) kept");
 }
 
 TEST(a_second_export_into_one_table_is_refused)

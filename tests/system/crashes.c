@@ -56,7 +56,7 @@ TEST(a_server_frozen_past_its_lease_sends_and_records_nothing)
     Server *other = rig_serve(rig, VIA_STADO, NULL);
     const char *ended = printed(await_report(other, id, 30));
     const char *books = "SELECT floor, (SELECT count(*) FROM warehouse_ledger)"
-                        " FROM warehouse_streams";
+                        " FROM warehouse_checkpoints";
     const char *before = sql(rig->database, "%s", books);
     unsigned calls = fake_calls(rig->fake, INSERT);
 

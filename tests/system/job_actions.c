@@ -153,6 +153,26 @@ TEST(a_managed_table_takes_cols_for_names_and_keys_of_several_columns_stay_apart
                      "1|23\n12|3");
 }
 
+TEST(each_action_keeps_its_own_way_to_bigquery)
+{
+    JobRig *jobs = start(VIA_BOTH);
+    rig_table(jobs->rig, EVENTS_TABLE,
+              "[{'name':'id','type':'INT64'},{'name':'name','type':'STRING'},"
+              "{'name':'at','type':'TIMESTAMP'}]");
+    put_job(jobs,
+            TO_BIGQUERY TO_FILE TIMED
+            "   to: bigquery\n   pkcols: id\n   manage_table: true\n"
+            "   project_id: acme-data\n   dataset_id: echo\n   table_id: managed\n",
+            CHANGES);
+    for (int round = 1; round <= 2; round++) {
+        sql(jobs->source, "INSERT INTO things VALUES (%d, 'a', now())", round);
+        ck_assert_int_eq(job_done(jobs), 2);
+        ck_assert_uint_eq(fake_calls(jobs->rig->fake, "stado.insert"), (unsigned)round);
+        assert_same_rows(jobs->rig, "things", EVENTS_TABLE, round);
+        assert_same_rows(jobs->rig, "things", "acme-data.echo.managed", round);
+    }
+}
+
 TEST(jobs_are_listed_with_their_faults_and_read_when_used)
 {
     JobRig *jobs = start(VIA_STADO);
@@ -280,7 +300,7 @@ TEST(a_check_tries_each_action_and_writes_nothing)
     sql(jobs->target, "ALTER TABLE mart.items ADD CONSTRAINT ak_items_4_uniq UNIQUE (id)");
     found = call(jobs->rig->server, 200, "POST", "/api/warehouse/check", "{'job':'" JOB "'}");
     ck_assert_msg(json_flag(found, "ok"), "%s", printed(found));
-    ck_assert_int_eq(cJSON_GetArraySize(json_get(found, "checks")), 3);
+    assert_contains(printed(found), "\"name\":\"action 2 (publish)\",\"status\":\"ok\"");
     ck_assert_int_eq(sql_number(jobs->target, "SELECT count(*) FROM mart.items"), 0);
     ck_assert_str_eq(files_under(jobs->files), "");
 }

@@ -158,9 +158,7 @@ TEST(a_clock_behind_the_saved_value_fails_the_run)
 {
     JobRig *jobs = start("timestamptz", NULL);
     job_done(jobs);
-    sql(jobs->rig->database,
-        "UPDATE warehouse_streams SET state = state || jsonb_build_object('saved', (extract(epoch"
-        " FROM now() + interval '1 hour' - timestamptz '2000-01-01Z') * 1e6)::int8::text)");
+    sql(jobs->rig->database, "UPDATE warehouse_checkpoints SET floor = now() + interval '1 hour'");
     assert_contains(job_failed(jobs), "clock has gone back");
 }
 

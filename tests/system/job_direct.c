@@ -49,6 +49,8 @@ TEST(the_key_is_checked_before_anything_is_written)
     assert_contains(job_failed(jobs), "ak_items_4_uniq, which are id, name; got id");
     put_job(jobs, DIRECT("id, title"), "SELECT 1, 'a'");
     assert_contains(job_failed(jobs), "cols has title, which is not a column");
+    sql(jobs->target, "ALTER TABLE mart.items DROP CONSTRAINT ak_items_4_uniq,"
+                      " ADD CONSTRAINT ak_items_4_uniq UNIQUE (id)");
     put_job(jobs, DIRECT("id, name"), "SELECT 1, 'a', 2");
     assert_contains(job_failed(jobs), "the SELECT has 3 columns and cols has 2");
     ck_assert_int_eq(sql_number(jobs->target, "SELECT count(*) FROM mart.items"), 0);

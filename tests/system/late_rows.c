@@ -81,8 +81,8 @@ TEST(a_transaction_that_is_open_for_an_hour_is_named)
     Database *writer = database_session(rig->database);
     const char *pid = sql(writer, "BEGIN; SELECT pg_backend_pid()");
     const char *id = rig_export(rig, "");
-    sql(rig->database, "UPDATE warehouse_streams SET state = jsonb_set(state, '{marks,0,at}',"
-                       " to_jsonb(((state #>> '{marks,0,at}')::bigint - 7200000000)::text))");
+    sql(rig->database,
+        "UPDATE warehouse_checkpoints SET held_mark = held_mark - interval '2 hours'");
     add_events(rig->database, 1, "now()");
     assert_warns(run_loading(rig->server, id, 1), text("pid %s", pid));
     sql(writer, "COMMIT");
@@ -142,7 +142,7 @@ TEST(a_clock_that_has_gone_back_fails_the_run)
 {
     Rig *rig = rig_start(VIA_STADO, NULL);
     const char *id = rig_export(rig, "");
-    sql(rig->database, "UPDATE warehouse_streams SET floor = '2999-01-01Z'");
+    sql(rig->database, "UPDATE warehouse_checkpoints SET floor = '2999-01-01Z'");
     const cJSON *report = run_export(rig->server, id, "failed");
     assert_error(report, "clock has gone back");
     assert_error(report, "2999-01-01");

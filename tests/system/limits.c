@@ -198,9 +198,9 @@ TEST(an_export_holds_100000_rows_aside)
     sql(rig->database, "ALTER TABLE web_analytics_events ADD bad numeric DEFAULT 'NaN'");
     const char *id = rig_export(rig, "'max_bad_rows':5");
     sql(rig->database,
-        "INSERT INTO warehouse_rejected (export_id, row_id, row_time, reason)"
-        " SELECT '%s', gen_random_uuid(), now(), 'bad' FROM generate_series(1, 99999)",
-        id);
+        "INSERT INTO warehouse_rejected (export_id, checkpoint_id, row_id, row_time, reason)"
+        " SELECT export_id, id, gen_random_uuid(), now(), 'bad'"
+        " FROM warehouse_checkpoints, generate_series(1, 99999)");
     add_events(rig->database, 1, "now()");
     assert_count(run_export(rig->server, id, "done"), "rejected_rows", 1);
     add_events(rig->database, 1, "now()");

@@ -1,5 +1,5 @@
 /* Runs through Stado: what goes, and what happens when Stado refuses. */
-#include "source/table.h"
+#include "run/source_export.h"
 #include "tests/support/scenes.h"
 
 #define FAILED "Stado content integration google.bigquery.insert failed with HTTP "

@@ -66,7 +66,7 @@ static void assert_fails_discreetly(Rig *rig, const char *id)
         sql(rig->database, "TABLE automation_audit"),
         sql(rig->database, "TABLE warehouse_exports"),
         sql(rig->database, "TABLE warehouse_runs"),
-        sql(rig->database, "TABLE warehouse_streams"),
+        sql(rig->database, "TABLE warehouse_checkpoints"),
         so_far(alerts),
         server_log(server),
     };

@@ -79,7 +79,7 @@ TEST(null_times_are_warned_of_with_their_cure)
     add_events(rig->database, 5, "CASE WHEN i > 2 THEN now() END");
     const char *id = rig_export(rig, "");
     const char *cure =
-        "UPDATE web_analytics_events SET received_at = now() WHERE received_at IS NULL";
+        "UPDATE \"web_analytics_events\" SET \"received_at\" = now() WHERE \"received_at\" IS NULL";
     assert_warns(run_loading(rig->server, id, 3), "NULL in 2 of the rows");
     assert_warns(run_loading(rig->server, id, 0), cure);
     sql(rig->database, "%s", cure);
@@ -175,7 +175,7 @@ TEST(a_time_without_an_index_is_warned_of_and_not_scanned_per_slice)
                        " AS received_at FROM generate_series(1, 15000) i");
     rig_serve(rig, VIA_STADO, NULL);
     const char *id = rig_export(rig, "");
-    const char *cure = "CREATE INDEX CONCURRENTLY ON web_analytics_events (received_at)";
+    const char *cure = "CREATE INDEX CONCURRENTLY ON \"web_analytics_events\" (\"received_at\")";
     assert_warns(run_loading(rig->server, id, 15000), cure);
     ck_assert_int_eq(server_end(rig->server, SIGTERM), 0); /* its sessions now report their scans */
     wait_until(sql_number(rig->database, "SELECT count(*) FROM pg_stat_activity"

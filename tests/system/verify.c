@@ -269,7 +269,7 @@ TEST(a_database_restored_from_a_backup_shows_its_repeats)
     run_loading(rig->server, id, 5);
     const cJSON *findings = verify(rig, id, "");
     assert_count(findings, "repeated_rows", 5);
-    assert_contains(json_text(findings, "remove_repeats"), "PARTITION BY id");
+    assert_contains(json_text(findings, "remove_repeats"), "PARTITION BY `id`");
     /* The stand-in has no MERGE, so this does what the statement says. */
     sql(rig->warehouse,
         "DELETE FROM " EVENTS " WHERE ctid NOT IN (SELECT min(ctid) FROM " EVENTS " GROUP BY id)");

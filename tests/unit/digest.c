@@ -59,3 +59,16 @@ TEST(a_full_set_refuses_more)
     ck_assert(!digest_set_add(set, numbered(2), &error));
     assert_contains(error->message, "more rows came than were counted");
 }
+
+TEST_EACH(a_digest_can_be_taken_as_often_as_it_was_added, CAPACITIES)
+{
+    enum { COPIES = 3 };
+    g_autoptr(DigestSet) set = digest_set_new(MAX(CAPACITIES[_i], 1), NULL);
+    for (int i = 0; i < COPIES; i++)
+        ck_assert(digest_set_add(set, numbered(1), NULL));
+    for (int i = 0; i <= COPIES; i++) {
+        bool found = false;
+        ck_assert(digest_set_take(set, numbered(1), &found, NULL));
+        ck_assert(found == (i < COPIES));
+    }
+}

@@ -1,5 +1,5 @@
 /* job.yaml and SQL files, as people save them and as they get them wrong. */
-#include "job/action.h"
+#include "job/job_file.h"
 #include "tests/support/suite.h"
 
 #include <unistd.h>
@@ -13,8 +13,9 @@
 static Job *load_from(const char *folder, const char *yaml)
 {
     write_file(folder, "r/s/t/job.yaml", yaml);
-    Job *job = job_load(&(Jobs){.folder = folder}, "r.s.t", NULL);
+    Job *job = job_find(folder, "r.s.t", NULL);
     ck_assert_ptr_nonnull(job);
+    job_file_read(job);
     return until_test_ends(job, (GDestroyNotify)job_free);
 }
 
@@ -42,7 +43,7 @@ TEST_EACH(a_job_reads_the_same_however_it_is_saved, SAME_JOBS)
     g_autofree char *cols = g_strjoinv("|", action_list(action, "cols"));
     ck_assert_str_eq(cols, "id|name");
     ck_assert_str_eq(action_text(action, "pkcols"), "id");
-    ck_assert(action_is(action, "to", "direct") && action->stream_name == NULL);
+    ck_assert(action_is(action, "to", "direct") && action->checkpoint_name == NULL);
     ck_assert_str_eq(action_sql(action, "input.sql")->template->text, "SELECT 'a\nb'");
 }
 

@@ -1,6 +1,7 @@
-/* The ledger's rules, on its real tables. Row n has the id "n" and the time n / 2. */
+/* The ledger's rules, on its real tables. Row n has the key "n" and the time n / 2. */
 #include "transfer/ledger.h"
 
+#include "store/leases.h"
 #include "store/migrate.h"
 #include "tests/support/database.h"
 #include "tests/support/suite.h"
@@ -11,15 +12,24 @@ enum { SLICES = 6, SLICE_TIME = 5, ROWS = 2 * SLICES * SLICE_TIME };
 typedef struct {
     Database *database;
     Run *run;
-    Stream *stream;
+    Checkpoint *checkpoint;
     Ledger *ledger;
 } Books;
+
+static Destination nowhere;
+static const Transfer TRANSFER = {.name = "",
+                                  .mode = MODE_APPEND,
+                                  .destination = &nowhere,
+                                  .key = (char *[]){(char[]){"n"}, NULL},
+                                  .start_from = INSTANT_MIN};
 
 /* As the next run would find them. */
 static void reopen(Books *books)
 {
-    books->stream = until_test_ends(stream_open(books->run, "", NULL), (GDestroyNotify)stream_free);
-    books->ledger = until_test_ends(ledger_new(books->stream), (GDestroyNotify)ledger_free);
+    books->checkpoint =
+        until_test_ends(checkpoint_open(books->run, "", NULL), (GDestroyNotify)checkpoint_free);
+    books->ledger =
+        until_test_ends(ledger_new(&TRANSFER, books->checkpoint), (GDestroyNotify)ledger_free);
 }
 
 static Books books_new(void)
@@ -41,31 +51,32 @@ static Books books_new(void)
 
 static Row row_numbered(int number)
 {
-    return (Row){.id = bytes_of(text("%d", number)), .time = number / 2};
+    return (Row){.key = bytes_of(text("%d", number)), .time = number / 2};
 }
 
 /* Reads slice `number`, and adds a page to `pages` for each visible row that the ledger lacks. */
 static void read_slice(const Books *books, int number, Instant horizon, const bool *hidden,
                        GPtrArray *pages)
 {
-    Slice slice = {.after = number == 0 ? INSTANT_MIN : number * SLICE_TIME - 1,
-                   .through = (number + 1) * SLICE_TIME - 1,
+    Slice slice = {.range = {number == 0 ? INSTANT_MIN : number * SLICE_TIME - 1,
+                             (number + 1) * SLICE_TIME - 1},
                    .horizon = horizon};
-    Account *account = ledger_open_account(books->ledger);
-    g_auto(Knowledge) knowledge = {0};
-    ck_assert(knowledge_recall(&knowledge, books->stream, &slice, NULL));
-    for (int i = 2 * number * SLICE_TIME; i / 2 <= slice.through; i++) {
+    size_t place = ledger_open_slice(books->ledger);
+    g_auto(DeliveredSet) delivered = {&TRANSFER, .checkpoint = books->checkpoint};
+    ck_assert(delivered_load(&delivered, &slice, NULL));
+    for (int i = 2 * number * SLICE_TIME; i / 2 <= slice.range.through; i++) {
         Row row = row_numbered(i);
-        bool wanted = false;
-        ck_assert(row_is_wanted(&knowledge, &row, &wanted, NULL));
-        if (!wanted || (hidden != NULL && hidden[i]))
+        RowState state = ROW_WAITING;
+        ck_assert(delivered_find(&delivered, &row, &state, NULL));
+        if (state != ROW_WAITING || (hidden != NULL && hidden[i]))
             continue;
         Page *page = until_test_ends(page_new(0), (GDestroyNotify)page_free);
+        page->slice = place;
         page_end_row(page, &row);
-        ledger_expect(books->ledger, account, page);
+        ledger_expect(books->ledger, page);
         g_ptr_array_add(pages, page);
     }
-    ledger_close_account(books->ledger, account, &slice);
+    ledger_close_slice(books->ledger, place, &slice);
 }
 
 static bool take(const Books *books, Page *page, GError **error)
@@ -89,14 +100,14 @@ TEST(the_floor_waits_for_the_oldest_page)
     read_slice(&books, 0, INSTANT_MAX, NULL, pages);
     read_slice(&books, 1, INSTANT_MAX, NULL, pages);
     take_all(&books, pages, 1);
-    ck_assert_int_eq(books.stream->floor, INSTANT_MIN);
+    ck_assert_int_eq(books.checkpoint->floor, INSTANT_MIN);
 
     g_ptr_array_set_size(pages, 0);
     read_slice(&books, 0, INSTANT_MAX, NULL, pages);
     read_slice(&books, 1, INSTANT_MAX, NULL, pages);
     ck_assert_uint_eq(pages->len, 1);
     take_all(&books, pages, 0);
-    ck_assert_int_eq(books.stream->floor, 2 * SLICE_TIME - 1);
+    ck_assert_int_eq(books.checkpoint->floor, 2 * SLICE_TIME - 1);
     ck_assert_int_eq(sql_number(books.database, "SELECT count(*) FROM warehouse_ledger"), 0);
 }
 
@@ -107,7 +118,7 @@ TEST(a_later_horizon_does_not_vouch_for_an_earlier_slice)
     read_slice(&books, 0, 2, NULL, pages);
     read_slice(&books, 1, INSTANT_MAX, NULL, pages);
     take_all(&books, pages, 0);
-    ck_assert_int_eq(books.stream->floor, 2);
+    ck_assert_int_eq(books.checkpoint->floor, 2);
 }
 
 TEST(a_run_that_another_server_ended_records_nothing)
@@ -118,7 +129,7 @@ TEST(a_run_that_another_server_ended_records_nothing)
     read_slice(&books, 0, INSTANT_MAX, NULL, pages);
     sql(books.database, "UPDATE warehouse_runs SET outcome = 'failed'");
     ck_assert(!take(&books, pages->pdata[0], &error) && error_is(error, ERROR_STOPPED));
-    ck_assert(!stop_check(books.run->stop, NULL) && !ledger_finish(books.ledger, NULL));
+    ck_assert(!stop_check(books.run->task->stop, NULL) && !ledger_finish(books.ledger, NULL));
     assert_contains(sql(books.database, "SELECT loaded_rows, (SELECT count(*) FROM "
                                         "warehouse_ledger) FROM warehouse_runs"),
                     "0|0");
@@ -130,7 +141,7 @@ static void take_some(const Books *books, GPtrArray *pages, guint count, GRand *
     for (; count > 0 && pages->len > 0; count--) {
         guint index = g_rand_int(random) % MIN(pages->len, 12);
         Page *page = g_ptr_array_steal_index(pages, index);
-        sent[g_ascii_strtoll(page->ids->str, NULL, 10)]++;
+        sent[g_ascii_strtoll(page->keys->str, NULL, 10)]++;
         ck_assert(take(books, page, NULL));
     }
 }
@@ -157,16 +168,16 @@ TEST_TIMES(every_row_goes_once_through_deaths_and_late_commits, 8)
     }
     for (int i = 0; i < ROWS; i++)
         ck_assert_msg(sent[i] == 1, "row %d went %d times", i, sent[i]);
-    ck_assert_int_eq(books.run->loaded_rows, ROWS);
+    ck_assert_int_eq(books.run->task->loaded_rows, ROWS);
 }
 
 TEST(a_write_that_a_later_one_has_overtaken_does_nothing)
 {
     Books books = books_new();
-    stream_remember(books.stream, "word", cJSON_CreateString("later"));
-    ck_assert(stream_save(books.stream, NULL));
+    books.checkpoint->marks.held_below = 2;
+    ck_assert(checkpoint_save(books.checkpoint, NULL));
     books.run->writes -= 2; /* as if the next had been sent before that one */
-    stream_remember(books.stream, "word", cJSON_CreateString("earlier"));
-    ck_assert(!stream_save(books.stream, NULL));
-    assert_sql(books.database, "later", "SELECT state ->> 'word' FROM warehouse_streams");
+    books.checkpoint->marks.held_below = 1;
+    ck_assert(!checkpoint_save(books.checkpoint, NULL));
+    assert_sql(books.database, "2", "SELECT held_below FROM warehouse_checkpoints");
 }

@@ -1,6 +1,6 @@
 /* Values from a real Postgres through the encoder, as a run reads them. */
 #include "format/encoder.h"
-#include "source/table.h"
+#include "postgres/select.h"
 #include "tests/support/database.h"
 #include "tests/support/suite.h"
 
@@ -9,12 +9,12 @@ typedef struct {
     GString *out;
 } Output;
 
-static bool encode_row(void *context, Bytes tuple, GError **error)
+static bool encode_row(void *context, Row *row, GError **error)
 {
     Output *output = context;
     size_t count = encoder_columns(output->encoder)->count;
     g_autofree Bytes *fields = g_new(Bytes, count);
-    if (!row_split(tuple, fields, count, error))
+    if (!row_split(FORM_VALUES, row->raw, fields, count, error))
         return false;
     g_string_append(output->out, output->out->len > 0 ? "," : "");
     Fault fault = encoder_write(output->encoder, &(Row){.fields = fields}, output->out);
@@ -32,14 +32,14 @@ static Pool *pool_of(const Database *database)
 static const char *encoded(Pool *pool, const char *query, Dialect dialect)
 {
     g_autoptr(GError) error = NULL;
-    g_auto(PooledConnection) loan = {0};
-    ck_assert(table_begin(pool, false, NULL, &loan, NULL));
-    g_autoptr(Shape) shape = shape_of(loan.pg, query, &error);
-    ck_assert_msg(shape != NULL, "%s", error->message);
-    g_autoptr(Encoder) encoder = encoder_new(shape->columns, dialect, NULL);
+    g_auto(Select) select = {pool, .settings = "SET LOCAL TimeZone = UTC"};
+    g_auto(PooledConnection) connection = {0};
+    ck_assert(select_connect(&select, NULL, &connection, NULL));
+    ck_assert_msg(select_describe(&select, &connection, query, &error), "%s", error->message);
+    g_autoptr(Encoder) encoder = encoder_new(select.columns, dialect);
     g_autoptr(GString) out = g_string_new(NULL);
-    bool copied = shape_copy(loan.pg, shape, query, encode_row, &(Output){encoder, out},
-                             &(CopyTotals){0}, &error);
+    bool copied =
+        select_copy(&select, &connection, query, encode_row, &(Output){encoder, out}, &error);
     return text("%s", copied ? out->str : error->message);
 }
 

@@ -1,7 +1,6 @@
 #include "destination/bigquery/load_job.h"
 
 #include "destination/bigquery/row_index.h"
-#include "destination/bigquery/table.h"
 #include "google/jobs.h"
 
 #include <isa-l/igzip_lib.h>
@@ -17,17 +16,14 @@ enum {
 
 typedef struct {
     Sink base;
-    Google *google;
-    Stream *stream;
-    const Destination *destination;
-    const Encoder *encoder;
-    int64_t job_rows;
+    const BigQueryTable *table;
+    Encoder *encoder;
     char *location;
     int64_t partition_length; /* 0 unless the table is partitioned by time */
     /* The job in hand, if there is one. */
     char *id;
     Upload *upload;
-    RowIndex *index;
+    Spool index; /* see row_index.h */
     int64_t rows;
     GHashTable *partitions;
     struct isal_zstream gzip;
@@ -36,7 +32,7 @@ typedef struct {
 
 static LoadJob job_in_hand(const LoadJobSink *sink)
 {
-    return (LoadJob){sink->destination->name, sink->id, sink->location};
+    return (LoadJob){sink->table->options.name, sink->id, sink->location};
 }
 
 static Fault add_row(const Sink *base, Page *page, const Row *row)
@@ -53,7 +49,7 @@ static void drop_job(LoadJobSink *sink)
 {
     g_clear_pointer(&sink->id, g_free);
     g_clear_pointer(&sink->upload, upload_free);
-    g_clear_pointer(&sink->index, row_index_free);
+    spool_clear(&sink->index);
     g_hash_table_remove_all(sink->partitions);
     sink->rows = 0;
 }
@@ -61,7 +57,7 @@ static void drop_job(LoadJobSink *sink)
 static bool start_job(LoadJobSink *sink, Stop *stop, GError **error)
 {
     g_autofree char *unique = g_uuid_string_random();
-    sink->id = g_strdup_printf("echo_warehouse_%s_%.8s", sink->stream->run->id, unique);
+    sink->id = g_strdup_printf("echo_warehouse_%s_%.8s", sink->table->base.task->run_id, unique);
     sink->base.batch = (Batch){.id = sink->id, .location = sink->location};
     isal_deflate_init(&sink->gzip);
     sink->gzip.gzip_flag = IGZIP_GZIP;
@@ -69,8 +65,8 @@ static bool start_job(LoadJobSink *sink, Stop *stop, GError **error)
     sink->gzip.level_buf = sink->gzip_tables;
     sink->gzip.level_buf_size = sizeof sink->gzip_tables;
     LoadJob job = job_in_hand(sink);
-    return (sink->index = row_index_new(error)) != NULL &&
-           (sink->upload = load_job_start(sink->google, &job, stop, error)) != NULL;
+    sink->upload = load_job_start(sink->table->clients.google, &job, stop, error);
+    return sink->upload != NULL;
 }
 
 static bool compress(LoadJobSink *sink, char *data, size_t size, bool last, GError **error)
@@ -92,7 +88,8 @@ static bool compress(LoadJobSink *sink, char *data, size_t size, bool last, GErr
 
 static bool is_full(const LoadJobSink *sink)
 {
-    return sink->rows == sink->job_rows || g_hash_table_size(sink->partitions) >= MAX_PARTITIONS;
+    return sink->rows == sink->table->clients.load_job_rows ||
+           g_hash_table_size(sink->partitions) >= MAX_PARTITIONS;
 }
 
 /* Counts rows from `first` on into the job, and returns where it had to stop. */
@@ -109,17 +106,20 @@ static size_t admit_rows(LoadJobSink *sink, const Page *page, size_t first)
     return end;
 }
 
-static bool stage_rows(Sink *base, Page *page, GPtrArray *refusals G_GNUC_UNUSED, Stop *stop,
+static bool stage_rows(Sink *base, Page *page, GPtrArray *rejected G_GNUC_UNUSED, Stop *stop,
                        GError **error)
 {
     LoadJobSink *sink = (LoadJobSink *)base;
     size_t first = page->count - page->waiting;
     size_t end = admit_rows(sink, page, first);
     size_t start = first > 0 ? page->rows[first - 1].end : 0;
-    if ((sink->upload == NULL && !start_job(sink, stop, error)) ||
-        !row_index_add(sink->index, page, first, end, error) ||
-        !compress(sink, page->body->str + start, page->rows[end - 1].end - start, false, error) ||
-        !upload_flush(sink->upload, stop, error))
+    if (sink->upload == NULL && !start_job(sink, stop, error))
+        return false;
+    if (!row_index_add(&sink->index, page, first, end, error))
+        return false;
+    if (!compress(sink, page->body->str + start, page->rows[end - 1].end - start, false, error))
+        return false;
+    if (!upload_flush(sink->upload, stop, error))
         return false;
     for (size_t i = first; i < end; i++)
         page_mark(page, i, STATUS_STAGED);
@@ -133,14 +133,15 @@ static bool judge(const LoadJob *job, const cJSON *resource, int64_t rows, bool 
 {
     int64_t added = load_job_rows(resource);
     *loaded = added == rows;
-    return *loaded || added == 0 ||
-           error_set(error, ERROR_FAILED,
+    if (*loaded || added == 0)
+        return true;
+    return error_set(error, ERROR_FAILED,
                      "BigQuery load job %s was sent %s rows and reports %s; nothing more is sent "
                      "until it reports all or none",
                      job->id, digits(rows).text, added < 0 ? "no count" : digits(added).text);
 }
 
-static bool commit(Sink *base, GPtrArray *refusals, Stop *stop, GError **error)
+static bool commit(Sink *base, GPtrArray *rejected, Stop *stop, GError **error)
 {
     LoadJobSink *sink = (LoadJobSink *)base;
     LoadJob job = job_in_hand(sink);
@@ -150,7 +151,8 @@ static bool commit(Sink *base, GPtrArray *refusals, Stop *stop, GError **error)
     cJSON *inserted = upload_finish(sink->upload, stop, &cause);
     if (inserted == NULL && !error_is(cause, ERROR_CONFLICT))
         return error_pass(error, &cause);
-    g_autoptr(cJSON) resource = load_job_await(sink->google, &job, inserted, stop, error);
+    g_autoptr(cJSON) resource =
+        load_job_await(sink->table->clients.google, &job, inserted, stop, error);
     bool loaded = false;
     if (resource == NULL || !judge(&job, resource, sink->rows, &loaded, error))
         return false;
@@ -158,49 +160,47 @@ static bool commit(Sink *base, GPtrArray *refusals, Stop *stop, GError **error)
         drop_job(sink);
         return true;
     }
-    return stream_drop_pending(sink->stream, error) &&
-           row_index_blame(sink->index, json_get(json_get(resource, "status"), "errors"), refusals,
-                           error) &&
-           load_job_check(&job, resource, error) &&
-           error_set(error, ERROR_AGAIN, "BigQuery load job %s loaded nothing", job.id);
+    base->batch.lost = true;
+    const cJSON *errors = json_get(json_get(resource, "status"), "errors");
+    if (!row_index_blame(&sink->index, errors, rejected, error))
+        return false;
+    if (!load_job_check(&job, resource, error))
+        return false;
+    return error_set(error, ERROR_AGAIN, "BigQuery load job %s loaded nothing", job.id);
 }
 
 static void free_sink(Sink *base)
 {
     LoadJobSink *sink = (LoadJobSink *)base;
     drop_job(sink);
+    bigquery_table_end_encoder(sink->table, sink->encoder);
     g_hash_table_unref(sink->partitions);
     g_free(sink->location);
     g_free(sink);
 }
 
-Sink *load_job_sink_new(Google *google, Stream *stream, const Destination *destination,
-                        Encoder *encoder, int64_t job_rows, GError **error)
+Sink *load_job_sink_new(BigQueryTable *table, const Columns *columns, GError **error)
 {
-    g_autoptr(cJSON) table = bigquery_table_prepare(google, destination, stream, encoder, error);
-    if (table == NULL)
+    g_autoptr(Encoder) encoder = encoder_new(columns, DIALECT_LOAD);
+    if (!bigquery_table_prepare(table, encoder, error))
         return NULL;
-    if (json_text(table, "location") == NULL) {
-        error_set(error, ERROR_FAILED, "BigQuery does not say in which location table %s is",
-                  destination->name.table);
+    const char *location = json_text(table->resource, "location");
+    if (location == NULL) {
+        error_set(error, ERROR_FAILED, "Google does not say in which location %s is",
+                  table->base.name);
         return NULL;
     }
-    g_autofree char *crowded = bigquery_table_crowded(stream, table);
-    if (crowded != NULL)
-        run_warn(stream->run, "%s", crowded);
-    /* A repair adopts a new table only once it has refilled it. */
-    if (!bigquery_table_replaced(stream, table))
-        bigquery_table_adopt(stream, table);
     LoadJobSink *sink = g_new0(LoadJobSink, 1);
-    sink->base = (Sink){PAGE_BYTES,         .lanes = 1,       .add_row = add_row,
-                        .send = stage_rows, .commit = commit, .free = free_sink};
-    sink->google = google;
-    sink->stream = stream;
-    sink->destination = destination;
-    sink->encoder = encoder;
-    sink->job_rows = job_rows;
-    sink->location = g_strdup(json_text(table, "location"));
-    const char *partitioning = json_text(json_get(table, "timePartitioning"), "type");
+    sink->base = (Sink){.page_bytes = PAGE_BYTES,
+                        .max_senders = 1,
+                        .add_row = add_row,
+                        .write = stage_rows,
+                        .commit = commit,
+                        .free = free_sink};
+    sink->table = table;
+    sink->encoder = g_steal_pointer(&encoder);
+    sink->location = g_strdup(location);
+    const char *partitioning = json_text(json_get(table->resource, "timePartitioning"), "type");
     if (partitioning != NULL)
         sink->partition_length = g_str_equal(partitioning, "HOUR") ? HOUR : DAY;
     sink->partitions = g_hash_table_new(NULL, NULL);
@@ -215,38 +215,35 @@ static bool dataset_has_moved(Google *google, const LoadJob *job, Stop *stop)
     return location != NULL && g_ascii_strcasecmp(location, job->location) != 0;
 }
 
-bool load_job_settle(Google *google, Stream *stream, const TableName *table, GError **error)
+bool load_job_recover(Destination *base, const Batch *batch, int64_t rows, int64_t age,
+                      bool *stored, GError **error)
 {
-    const PendingJob *pending = &stream->pending;
-    Run *run = stream->run;
-    if (pending->id == NULL) /* it was never sealed, so its last byte never left */
-        return stream_drop_pending(stream, error);
+    const BigQueryTable *table = (const BigQueryTable *)base;
+    Google *google = table->clients.google;
+    Task *task = base->task;
     if (google == NULL)
         return error_set(error, ERROR_FAILED,
                          "BigQuery load job %s may hold rows of this export, so nothing is sent "
                          "until Google can be asked about it: " GOOGLE_NOT_CONFIGURED,
-                         pending->id);
-    LoadJob job = {*table, pending->id, pending->location};
+                         batch->id);
+    if (task->checking) {
+        task_note(task, "table", FINDING_SKIPPED,
+                  "the next run first asks what became of load job %s", batch->id);
+        return true;
+    }
+    LoadJob job = {table->options.name, batch->id, batch->location};
     g_autoptr(GError) cause = NULL;
-    g_autoptr(cJSON) resource = load_job_resolve(google, &job, run->stop, &cause);
-    if (error_is(cause, ERROR_NOT_FOUND) && dataset_has_moved(google, &job, run->stop))
-        return stream_drop_pending(stream, error);
+    g_autoptr(cJSON) resource = load_job_resolve(google, &job, task->stop, &cause);
+    if (error_is(cause, ERROR_NOT_FOUND) && dataset_has_moved(google, &job, task->stop))
+        return true;
     if (resource == NULL)
         return error_pass(error, &cause);
-    bool loaded = false;
-    if (!judge(&job, resource, pending->rows, &loaded, error))
+    if (!judge(&job, resource, rows, stored, error))
         return false;
-    if (!loaded && run->started_at - pending->sealed_at > JOBS_ARE_REMEMBERED)
-        run_warn(
-            run,
-            "BigQuery may have forgotten load job %s, which was left open over five months ago. "
-            "Its rows go again; "
-            "echo-cli export verify shows whether they are repeated.",
-            pending->id);
-    if (!loaded)
-        return stream_drop_pending(stream, error);
-    bool earlier_run = pending->sealed_at < run->started_at;
-    run->source_rows += earlier_run ? 0 : pending->rows;
-    return stream_confirm(stream, (Gain){pending->rows, .resumed = earlier_run ? pending->rows : 0},
-                          error);
+    if (!*stored && age > JOBS_ARE_REMEMBERED)
+        task_warn(task, "table",
+                  "BigQuery may have forgotten load job %s, which was left open over five months "
+                  "ago. Its rows go again; echo-cli export verify shows whether they are repeated.",
+                  batch->id);
+    return true;
 }

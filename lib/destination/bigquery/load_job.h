@@ -1,17 +1,10 @@
 /* Loads pages straight into BigQuery, as few large load jobs that each commit whole or not at all.
  */
 #pragma once
-#include "destination/bigquery/bigquery.h"
-#include "destination/destination.h"
-#include "google/google.h"
+#include "destination/bigquery/table.h"
 
-/* Prepares the table, and fits `encoder`, which must be of DIALECT_LOAD, to it. Borrows everything.
- * `job_rows` is the most that one job takes. */
-Sink *load_job_sink_new(Google *google, Stream *stream, const Destination *destination,
-                        Encoder *encoder, int64_t job_rows, GError **error);
-
-/* Finds out what became of the rows that an earlier try left pending, and records that. Nothing
- * else may be sent before, by either route. `google` may be NULL. Open the stream afresh
- * afterwards. */
-MUST_CHECK bool load_job_settle(Google *google, Stream *stream, const TableName *table,
-                                GError **error);
+/* Prepares the table, which must have been read. Borrows both. */
+Sink *load_job_sink_new(BigQueryTable *table, const Columns *columns, GError **error);
+/* The `recover` of a BigQuery table. */
+bool load_job_recover(Destination *base, const Batch *batch, int64_t rows, int64_t age,
+                      bool *stored, GError **error);

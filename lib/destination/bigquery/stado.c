@@ -9,7 +9,7 @@
 
 enum {
     PAGE_BYTES = 2 << 20,
-    LANES = 16,
+    MAX_SENDERS = 16,
     FIRST_BODY_CAP = (4 << 20) - 1,
     LARGEST_ROW = 10 * 1000 * 1000,
     LONGEST_INSERT_ID = 128,
@@ -23,9 +23,8 @@ struct Stado {
 typedef struct {
     Sink base;
     Stado *stado;
-    Run *run;
-    const Destination *destination;
-    const Encoder *encoder;
+    const BigQueryTable *table;
+    Encoder *encoder;
     GString *body_start;
     size_t label_size;
 } StadoSink;
@@ -68,17 +67,17 @@ static GString *body_start(const TableName *name)
 /* <label>:<id>, or where that is too long #<its SHA-256>, which no whole id looks like. */
 static void append_insert_id(const StadoSink *sink, const Row *row, GString *out)
 {
-    const char *label = sink->destination->label;
+    const char *label = sink->table->options.label;
     char version[24];
     size_t version_size =
-        sink->destination->versioned
+        sink->table->options.versioned
             ? (size_t)g_snprintf(version, sizeof version, "@%" G_GINT64_FORMAT, row->time)
             : 0;
-    size_t size = sink->label_size + 1 + row->id.size + version_size;
+    size_t size = sink->label_size + 1 + row->key.size + version_size;
     if (size <= LONGEST_INSERT_ID) {
         char id[LONGEST_INSERT_ID], *at = mempcpy(id, label, sink->label_size);
         *at++ = ':';
-        at = mempcpy(at, row->id.data, row->id.size);
+        at = mempcpy(at, row->key.data, row->key.size);
         if (version_size > 0)
             memcpy(at, version, version_size);
         append_json_string(out, (Bytes){id, size});
@@ -86,7 +85,7 @@ static void append_insert_id(const StadoSink *sink, const Row *row, GString *out
     }
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
     g_checksum_update(sum, (const guchar *)label, (gssize)sink->label_size + 1);
-    g_checksum_update(sum, (const guchar *)row->id.data, (gssize)row->id.size);
+    g_checksum_update(sum, (const guchar *)row->key.data, (gssize)row->key.size);
     g_checksum_update(sum, (const guchar *)version, (gssize)version_size);
     g_autofree char *id = g_strconcat(sink->label_size < LONGEST_INSERT_ID / 2 ? label : "", "#",
                                       g_checksum_get_string(sum), NULL);
@@ -150,21 +149,21 @@ static Request request_new(const StadoSink *sink, const Page *page)
     return request;
 }
 
-static void refuse(Page *page, size_t index, Fault fault, GPtrArray *refusals)
+static void reject(Page *page, size_t index, Fault fault, GPtrArray *rejected)
 {
     if (page->rows[index].status == STATUS_WAITING)
-        refusals_add(refusals, page_id(page, index), page->rows[index].time, fault);
+        rejected_rows_add(rejected, page_key(page, index), page->rows[index].time, fault);
     page_mark(page, index, STATUS_REJECTED);
 }
 
-static void refuse_listed(Page *page, const Request *request, const GArray *listed,
-                          GPtrArray *refusals)
+static void reject_listed(Page *page, const Request *request, const GArray *listed,
+                          GPtrArray *rejected)
 {
     for (guint i = 0; i < listed->len; i++) {
         const ListedRow *row = &g_array_index(listed, ListedRow, i);
         g_autofree char *reason = error_quote(row->reason);
-        refuse(page, g_array_index(request->rows, size_t, row->index), (Fault){row->column, reason},
-               refusals);
+        reject(page, g_array_index(request->rows, size_t, row->index), (Fault){row->column, reason},
+               rejected);
     }
 }
 
@@ -181,16 +180,17 @@ static void take_unless_listed(Page *page, const Request *request, const GArray 
 
 static void note_doubt(StadoSink *sink)
 {
-    sink->run->unsure = true;
-    run_warn(sink->run,
-             "Stado's answer to a page was lost or unclear, so BigQuery may have it. Such "
-             "a page goes again under the same insert ids, which BigQuery uses to drop a "
-             "repeat for about a minute; after that its rows may be repeated.");
+    Task *task = sink->table->base.task;
+    task->unsure = true;
+    task_warn(task, "pages",
+              "Stado's answer to a page was lost or unclear, so BigQuery may have it. Such "
+              "a page goes again under the same insert ids, which BigQuery uses to drop a "
+              "repeat for about a minute; after that its rows may be repeated.");
 }
 
 static char *cure_for_no_table(const StadoSink *sink)
 {
-    if (!sink->destination->versioned)
+    if (!sink->table->options.versioned)
         return g_strdup(
             ". The table must exist: echo-cli export schema gives the file that bq mk takes");
     g_autoptr(cJSON) fields = columns_schema(encoder_columns(sink->encoder));
@@ -201,7 +201,7 @@ static char *cure_for_no_table(const StadoSink *sink)
 
 /* Marks the rows as the answer says. ERROR_UNAVAILABLE if those left are worth another try. */
 static bool apply_answer(StadoSink *sink, Page *page, const Request *request,
-                         const HttpReply *reply, GPtrArray *refusals, GError **error)
+                         const HttpReply *reply, GPtrArray *rejected, GError **error)
 {
     g_auto(StadoAnswer) answer = stado_answer_read(reply, request->rows->len);
     ErrorKind kind = ERROR_UNAVAILABLE;
@@ -221,12 +221,12 @@ static bool apply_answer(StadoSink *sink, Page *page, const Request *request,
             sink->stado->body_cap = MIN(sink->stado->body_cap, request->size / 2);
             return true;
         }
-        refuse(page, g_array_index(request->rows, size_t, 0),
-               (Fault){.reason = "the row is too large for Stado, even alone"}, refusals);
+        reject(page, g_array_index(request->rows, size_t, 0),
+               (Fault){.reason = "the row is too large for Stado, even alone"}, rejected);
         kind = ERROR_BAD_ROW;
         break;
     case VERDICT_ROWS_REFUSED:
-        refuse_listed(page, request, answer.listed, refusals);
+        reject_listed(page, request, answer.listed, rejected);
         kind = ERROR_BAD_ROW;
         break;
     case VERDICT_FAILED:
@@ -261,14 +261,15 @@ bool stado_probe(const Stado *stado, Stop *stop, GError **error)
     if (!call(stado, &(Bytes){"{}", 2}, 1, &reply, stop, error))
         return false;
     g_autofree char *quote = error_quote(reply.body->str);
-    return reply.status == 400 ||
-           error_set(error, ERROR_FAILED,
+    if (reply.status == 400) /* it got as far as reading the body */
+        return true;
+    return error_set(error, ERROR_FAILED,
                      FAILED " with HTTP %ld: %s. Check STADO_INTEGRATION_API_URL and "
                             "ECHO_STADO_INTEGRATION_TOKEN",
                      reply.status, quote);
 }
 
-static bool post(StadoSink *sink, Page *page, HttpReply *reply, GPtrArray *refusals, Stop *stop,
+static bool post(StadoSink *sink, Page *page, HttpReply *reply, GPtrArray *rejected, Stop *stop,
                  GError **error)
 {
     g_auto(Request) request = request_new(sink, page);
@@ -276,16 +277,18 @@ static bool post(StadoSink *sink, Page *page, HttpReply *reply, GPtrArray *refus
                          reply, stop, error);
     if (reply->departures > (answered ? 1 : 0))
         note_doubt(sink);
-    return answered && apply_answer(sink, page, &request, reply, refusals, error);
+    if (!answered)
+        return false;
+    return apply_answer(sink, page, &request, reply, rejected, error);
 }
 
-static bool send_rows(Sink *base, Page *page, GPtrArray *refusals, Stop *stop, GError **error)
+static bool send_rows(Sink *base, Page *page, GPtrArray *rejected, Stop *stop, GError **error)
 {
     StadoSink *sink = (StadoSink *)base;
     g_auto(HttpReply) reply = {0};
     g_autoptr(GError) cause = NULL;
     Retry retry = retry_within(RETRY_BUDGET);
-    while (!post(sink, page, &reply, refusals, stop, &cause)) {
+    while (!post(sink, page, &reply, rejected, stop, &cause)) {
         if (!error_is(cause, ERROR_UNAVAILABLE) || !retry_pause(&retry, reply.retry_after, stop))
             return error_pass(error, &cause);
         g_clear_error(&cause);
@@ -296,28 +299,32 @@ static bool send_rows(Sink *base, Page *page, GPtrArray *refusals, Stop *stop, G
 
 static void free_sink(Sink *base)
 {
-    g_string_free(((StadoSink *)base)->body_start, true);
-    g_free(base);
+    StadoSink *sink = (StadoSink *)base;
+    bigquery_table_end_encoder(sink->table, sink->encoder);
+    g_string_free(sink->body_start, true);
+    g_free(sink);
 }
 
-Sink *stado_sink_new(Stado *stado, Run *run, const Destination *destination, const Encoder *encoder)
+Sink *stado_sink_new(const BigQueryTable *table, const Columns *columns)
 {
-    if (run->unsure)
-        run_warn(run, "An earlier run ended with pages that Stado may have taken but that were not "
-                      "recorded. They go again under the same insert ids, and may be repeated.");
+    Task *task = table->base.task;
+    Stado *stado = table->clients.stado;
+    if (task->unsure)
+        task_warn(task, "pages",
+                  "An earlier run ended with pages that Stado may have taken but that were not "
+                  "recorded. They go again under the same insert ids, and may be repeated.");
     StadoSink *sink = g_new(StadoSink, 1);
     *sink = (StadoSink){
         .base = {.page_bytes = MIN(PAGE_BYTES, stado->body_cap),
-                 .lanes = LANES,
+                 .max_senders = MAX_SENDERS,
                  .add_row = add_row,
-                 .send = send_rows,
+                 .write = send_rows,
                  .free = free_sink},
         .stado = stado,
-        .run = run,
-        .destination = destination,
-        .encoder = encoder,
-        .body_start = body_start(&destination->name),
-        .label_size = strlen(destination->label),
+        .table = table,
+        .encoder = encoder_new(columns, DIALECT_STREAM),
+        .body_start = body_start(&table->options.name),
+        .label_size = strlen(table->options.label),
     };
     return &sink->base;
 }

@@ -2,7 +2,67 @@
 
 #include "base/retry.h"
 
-#define CREATED "table_created"
+#define SET_STADO "set STADO_INTEGRATION_API_URL and ECHO_STADO_INTEGRATION_TOKEN"
+
+void bigquery_table_choose_via(BigQueryTable *table, const char *earlier)
+{
+    const BigQueryClients *clients = &table->clients;
+    const char *wanted = earlier != NULL ? earlier : table->options.via;
+    /* Stado is the default, but it can't manage a table. */
+    bool google_serves =
+        clients->google != NULL && (clients->stado == NULL || table->options.manage_table);
+    if (wanted != NULL)
+        table->base.via = g_str_equal(wanted, THROUGH_GOOGLE) ? THROUGH_GOOGLE : THROUGH_STADO;
+    else if (google_serves)
+        table->base.via = THROUGH_GOOGLE;
+    else if (clients->stado != NULL)
+        table->base.via = THROUGH_STADO;
+}
+
+bool bigquery_table_goes_via(const BigQueryTable *table, const char *via)
+{
+    return g_strcmp0(table->base.via, via) == 0;
+}
+
+bool bigquery_table_check_via(const BigQueryTable *table, GError **error)
+{
+    if (table->base.via == NULL)
+        return error_set(error, ERROR_FAILED,
+                         "there is no way to BigQuery: " SET_STADO
+                         " to go through Stado, or " GOOGLE_NOT_CONFIGURED);
+    if (bigquery_table_goes_via(table, THROUGH_STADO) && table->clients.stado == NULL)
+        return error_set(error, ERROR_FAILED, "the export goes through Stado: " SET_STADO);
+    if (bigquery_table_goes_via(table, THROUGH_GOOGLE) && table->clients.google == NULL)
+        return error_set(error, ERROR_FAILED,
+                         "the export goes straight to Google: " GOOGLE_NOT_CONFIGURED);
+    if (bigquery_table_goes_via(table, THROUGH_STADO) && table->options.manage_table)
+        task_warn(table->base.task, "table",
+                  "manage_table does nothing through Stado, which can only insert rows. Keep the "
+                  "table up by hand.");
+    return true;
+}
+
+/* Takes `resource`, which is NULL for a table that is missing. */
+static void take_resource(BigQueryTable *table, cJSON *resource)
+{
+    cJSON_Delete(table->resource);
+    table->resource = resource;
+    table->base.seen = true;
+    table->base.rows = json_integer(resource, "numRows", 0);
+    g_free(table->base.identity);
+    table->base.identity = g_strdup(json_text(resource, "creationTime"));
+}
+
+bool bigquery_table_read(BigQueryTable *table, GError **error)
+{
+    g_clear_error(&table->missing);
+    cJSON *resource = bigquery_get_table(table->clients.google, &table->options.name,
+                                         table->base.task->stop, &table->missing);
+    if (resource == NULL && !error_is(table->missing, ERROR_NOT_FOUND))
+        return error_pass(error, &table->missing);
+    take_resource(table, resource);
+    return true;
+}
 
 /* Pairs of a column's own BigQuery type and another that holds its values exactly. */
 static bool can_hold(const char *theirs, const char *ours)
@@ -47,9 +107,9 @@ static ptrdiff_t find_in_any_case(const Columns *columns, const char *name)
     return -1;
 }
 
-static bool check_required(const cJSON *table, const Columns *columns, GError **error)
+static bool check_required(const cJSON *resource, const Columns *columns, GError **error)
 {
-    const cJSON *fields = bigquery_fields(table);
+    const cJSON *fields = bigquery_fields(resource);
     for (const cJSON *field = fields != NULL ? fields->child : NULL; field != NULL;
          field = field->next) {
         const char *name = json_text(field, "name");
@@ -64,25 +124,42 @@ static bool check_required(const cJSON *table, const Columns *columns, GError **
     return true;
 }
 
-static bool lacks_columns(const Destination *destination, const cJSON *missing, GError **error)
+static bool lacks_columns(const BigQueryTable *table, const cJSON *lacking, GError **error)
 {
-    const TableName *name = &destination->name;
     g_autoptr(GString) list = g_string_new(NULL);
-    for (const cJSON *field = missing->child; field != NULL; field = field->next)
+    for (const cJSON *field = lacking->child; field != NULL; field = field->next)
         g_string_append_printf(
             list, "%s%s (%s%s)", list->len > 0 ? ", " : "", json_text(field, "name"),
             bigquery_field_is(field, "REPEATED") ? "REPEATED " : "", json_text(field, "type"));
-    return error_set(
-        error, ERROR_FAILED,
-        "BigQuery table %s.%s.%s lacks columns that its source has: %s. Add them there, "
-        "or leave them out of the export",
-        name->project, name->dataset, name->table, list->str);
+    return error_set(error, ERROR_FAILED,
+                     "%s lacks columns that its source has: %s. Add them there, or leave them out "
+                     "of the export",
+                     table->base.name, list->str);
 }
 
-bool bigquery_table_fit(const Destination *destination, const cJSON *table, Encoder *encoder,
-                        cJSON *missing, GError **error)
+static bool is_missing(const BigQueryTable *table, const Columns *columns, GError **error)
+{
+    const BigQueryOptions *options = &table->options;
+    if (options->versioned)
+        return error_set(error, ERROR_FAILED,
+                         "%s. Create the table with the query's columns, or give the action "
+                         "manage_table: true",
+                         table->missing->message);
+    return error_set(error, ERROR_FAILED,
+                     "%s. To make it: echo-cli export schema %s > schema.json; bq mk --table "
+                     "--time_partitioning_field %s '%s:%s.%s' schema.json. Or create the export "
+                     "with --manage-table (manage_table: true)",
+                     table->missing->message, options->label, columns->at[columns->time].name,
+                     options->name.project, options->name.dataset, options->name.table);
+}
+
+bool bigquery_table_fit(const BigQueryTable *table, Encoder *encoder, cJSON *lacking,
+                        GError **error)
 {
     const Columns *columns = encoder_columns(encoder);
+    bool managed = table->options.manage_table && !bigquery_table_goes_via(table, THROUGH_STADO);
+    if (table->resource == NULL && !managed)
+        return is_missing(table, columns, error);
     for (size_t i = 0; i < columns->count; i++) {
         const Column *column = &columns->at[i];
         size_t first = (size_t)find_in_any_case(columns, column->name);
@@ -90,136 +167,75 @@ bool bigquery_table_fit(const Destination *destination, const cJSON *table, Enco
             return error_set(error, ERROR_FAILED,
                              "columns %s and %s are one name to BigQuery; leave one out",
                              columns->at[first].name, column->name);
-        const cJSON *field = bigquery_find_field(table, column->name);
+        const cJSON *field = bigquery_find_field(table->resource, column->name);
         if (field == NULL) {
-            cJSON_AddItemToArray(missing, column_schema(column));
+            cJSON_AddItemToArray(lacking, column_schema(column));
             continue;
         }
         const char *ours = column_bigquery_type(column), *theirs = bigquery_field_type(field);
         bool repeated = bigquery_field_is(field, "REPEATED");
         if (repeated != column->repeated || !can_hold(theirs, ours))
-            return error_set(
-                error, ERROR_FAILED,
-                "column %s is %s%s in BigQuery, but its source needs %s%s. No column "
-                "is ever retyped: change or rename it there, or leave it out of the export",
-                column->name, repeated ? "REPEATED " : "", theirs,
-                column->repeated ? "REPEATED " : "", ours);
+            return error_set(error, ERROR_FAILED,
+                             "column %s is %s%s in BigQuery, but its source needs %s%s. No column "
+                             "is ever retyped: change or rename it there, or leave it out of the "
+                             "export",
+                             column->name, repeated ? "REPEATED " : "", theirs,
+                             column->repeated ? "REPEATED " : "", ours);
         fit_column(field, encoder_fit(encoder, i));
     }
-    return check_required(table, columns, error) &&
-           (missing->child == NULL || destination->manage_table ||
-            lacks_columns(destination, missing, error));
+    if (!check_required(table->resource, columns, error))
+        return false;
+    if (lacking->child != NULL && !managed)
+        return lacks_columns(table, lacking, error);
+    return true;
 }
 
-bool bigquery_table_absent(const Destination *destination, const GError *cause, GError **error)
+/* Makes the table with these columns, or adds them to it. */
+static bool add_columns(BigQueryTable *table, const Columns *columns, const cJSON *lacking,
+                        GError **error)
 {
-    const TableName *name = &destination->name;
-    if (destination->versioned)
-        return error_set(
-            error, ERROR_FAILED,
-            "%s. Create the table with the query's columns, or give the action manage_table: true",
-            cause->message);
-    return error_set(
-        error, ERROR_FAILED,
-        "%s. To make it: echo-cli export schema %s > schema.json; bq mk --table "
-        "--time_partitioning_field %s '%s:%s.%s' schema.json. Or create the export with "
-        "--manage-table (manage_table: true)",
-        cause->message, destination->label, destination->time_column, name->project, name->dataset,
-        name->table);
+    Google *google = table->clients.google;
+    const TableName *name = &table->options.name;
+    Stop *stop = table->base.task->stop;
+    const char *time = columns->time >= 0 ? columns->at[columns->time].name : NULL;
+    cJSON *resource =
+        table->resource == NULL
+            ? bigquery_create_table(google, name, lacking, time, stop, error)
+            : bigquery_add_columns(google, name, table->resource, lacking, stop, error);
+    if (resource == NULL)
+        return false;
+    take_resource(table, resource);
+    return true;
 }
 
-bool bigquery_table_replaced(Stream *stream, const cJSON *table)
+/* After each change the table is fitted again, so that the encoder knows the new columns too. */
+bool bigquery_table_prepare(BigQueryTable *table, Encoder *encoder, GError **error)
 {
-    g_autoptr(cJSON) created = stream_recall(stream, CREATED);
-    return stream->delivered && created != NULL &&
-           g_strcmp0(created->valuestring, json_text(table, "creationTime")) != 0;
-}
-
-char *bigquery_table_crowded(const Stream *stream, const cJSON *table)
-{
-    int64_t rows = json_integer(table, "numRows", 0);
-    if (rows == 0 || (stream != NULL && (stream->delivered || stream->run->kind != RUN_LOAD)))
-        return NULL;
-    return g_strdup_printf(
-        "The BigQuery table holds %s rows that this export did not load, and its first run does "
-        "not look at them. "
-        "If an earlier export loaded them, they are repeated unless start_from lies after them; "
-        "echo-cli export verify finds repeats.",
-        digits(rows).text);
-}
-
-void bigquery_table_adopt(Stream *stream, const cJSON *table)
-{
-    stream_remember(stream, CREATED, json_from_text(json_text(table, "creationTime")));
-}
-
-cJSON *bigquery_table_get(Google *google, const Destination *destination, Stream *stream,
-                          GError **error)
-{
-    const Run *run = stream->run;
-    const TableName *name = &destination->name;
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(cJSON) table = bigquery_get_table(google, name, run->stop, &cause);
-    bool seen = table != NULL || error_is(cause, ERROR_NOT_FOUND);
-    if (seen && run->kind != RUN_REPAIR && bigquery_table_replaced(stream, table)) {
-        error_set(
-            error, ERROR_FAILED,
-            "BigQuery table %s.%s.%s %s since rows were loaded into it, so that history may be "
-            "lost. To load it again: %s %s%s",
-            name->project, name->dataset, name->table, table != NULL ? "was made anew" : "is gone",
-            run->export->job != NULL ? "empty the table, then remove and create export"
-                                     : "echo-cli export verify",
-            run->export->id, run->export->job != NULL ? "" : " --repair");
-        return NULL;
-    }
-    if (table == NULL)
-        error_pass(error, &cause);
-    return g_steal_pointer(&table);
-}
-
-static cJSON *create(Google *google, const Destination *destination, const Columns *columns,
-                     Stop *stop, GError **error)
-{
-    g_autoptr(cJSON) fields = columns_schema(columns);
-    const char *time = destination->time_column;
-    bool partitioned = time != NULL && columns_find(columns, time) >= 0;
-    return bigquery_create_table(google, &destination->name, fields, partitioned ? time : NULL,
-                                 stop, error);
-}
-
-static cJSON *prepare_once(Google *google, const Destination *destination, Stream *stream,
-                           Encoder *encoder, GError **error)
-{
-    Stop *stop = stream->run->stop;
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(cJSON) table = bigquery_table_get(google, destination, stream, &cause);
-    if (error_is(cause, ERROR_NOT_FOUND) && destination->manage_table)
-        table = create(google, destination, encoder_columns(encoder), stop, error);
-    else if (error_is(cause, ERROR_NOT_FOUND))
-        bigquery_table_absent(destination, cause, error);
-    else if (cause != NULL)
-        error_pass(error, &cause);
-
-    g_autoptr(cJSON) missing = cJSON_CreateArray();
-    if (table == NULL || !bigquery_table_fit(destination, table, encoder, missing, error))
-        return NULL;
-    if (missing->child == NULL)
-        return g_steal_pointer(&table);
-    return bigquery_add_columns(google, &destination->name, table, missing, stop, error);
-}
-
-cJSON *bigquery_table_prepare(Google *google, const Destination *destination, Stream *stream,
-                              Encoder *encoder, GError **error)
-{
-    /* A conflict means that someone, perhaps our own unanswered request, got there first. */
-    for (Retry retry = retry_within(GOOGLE_RETRY_BUDGET);;) {
+    Retry retry = retry_within(GOOGLE_RETRY_BUDGET);
+    for (bool added = false;;) {
+        g_autoptr(cJSON) lacking = cJSON_CreateArray();
+        if (!bigquery_table_fit(table, encoder, lacking, error))
+            return false;
+        if (lacking->child == NULL || added)
+            return true;
         g_autoptr(GError) cause = NULL;
-        cJSON *table = prepare_once(google, destination, stream, encoder, &cause);
-        if (table != NULL)
-            return table;
-        if (!error_is(cause, ERROR_CONFLICT) || !retry_pause(&retry, 0, stream->run->stop)) {
-            error_pass(error, &cause);
-            return NULL;
-        }
+        added = add_columns(table, encoder_columns(encoder), lacking, &cause);
+        if (added)
+            continue;
+        /* A conflict means that someone, perhaps our own unanswered request, got there first. */
+        if (!error_is(cause, ERROR_CONFLICT) || !retry_pause(&retry, 0, table->base.task->stop))
+            return error_pass(error, &cause);
+        if (!bigquery_table_read(table, error))
+            return false;
     }
+}
+
+void bigquery_table_end_encoder(const BigQueryTable *table, Encoder *encoder)
+{
+    if (encoder_clamped(encoder) > 0)
+        task_warn(table->base.task, "values",
+                  "Infinite dates or times that were sent as the first or last that BigQuery has: "
+                  "%s.",
+                  digits(encoder_clamped(encoder)).text);
+    encoder_free(encoder);
 }

@@ -1,31 +1,55 @@
-/* The BigQuery table behind a load job: that it is there, is the one we have loaded, and fits. */
+/* A BigQuery table as a destination: what is known of it, the way to it, and whether its columns
+ * fit. For the files of this folder. */
 #pragma once
-#include "destination/bigquery/bigquery.h"
+#include "destination/destination.h"
 #include "format/encoder.h"
 #include "google/tables.h"
-#include "store/checkpoint.h"
 
-/* Adjusts `encoder` to the columns of `table`, and adds to the array `missing` the schema of each
- * source column that it lacks. Fails, naming the column, on one that can't hold its source's,
- * and on a missing one unless the table is managed. */
-MUST_CHECK bool bigquery_table_fit(const Destination *destination, const cJSON *table,
-                                   Encoder *encoder, cJSON *missing, GError **error);
+typedef struct Stado Stado;
 
-/* The error for a missing table that is not managed, with its cure. Always returns false. */
-bool bigquery_table_absent(const Destination *destination, const GError *cause, GError **error);
+/* What the server's settings give. Everything is borrowed. */
+typedef struct {
+    Stado *stado;          /* NULL if it is not configured */
+    Google *google;        /* likewise */
+    int64_t load_job_rows; /* the most in one load job */
+} BigQueryClients;
 
-/* Whether rows were delivered to another table of this name. `table` is NULL if there is none. */
-bool bigquery_table_replaced(Stream *stream, const cJSON *table);
-/* A sentence if a first load would add to rows that are there already, else NULL. `stream` may be
- * NULL. The caller owns the result. */
-char *bigquery_table_crowded(const Stream *stream, const cJSON *table);
-/* Takes `table` as the one that holds what the stream has delivered. */
-void bigquery_table_adopt(Stream *stream, const cJSON *table);
-/* Reads the table, and fails if it has been replaced. A missing one that was never loaded gives
- * ERROR_NOT_FOUND. The caller owns the result. */
-cJSON *bigquery_table_get(Google *google, const Destination *destination, Stream *stream,
-                          GError **error);
+/* What an export or a job's action says. Everything is borrowed. */
+typedef struct {
+    TableName name;
+    const char *via;   /* THROUGH_STADO, THROUGH_GOOGLE, or NULL to let the settings decide */
+    bool manage_table; /* create the table and add columns to it */
+    const char *label; /* the source's or job's name, which starts each insert id */
+    bool versioned;    /* one key may come again with a later time, as another row */
+} BigQueryOptions;
 
-/* All of the above: makes or widens the table if it is managed, and fits `encoder` to it. */
-cJSON *bigquery_table_prepare(Google *google, const Destination *destination, Stream *stream,
-                              Encoder *encoder, GError **error);
+#define THROUGH_STADO "stado"
+#define THROUGH_GOOGLE "google"
+
+typedef struct {
+    Destination base;
+    BigQueryClients clients;
+    BigQueryOptions options;
+    cJSON *resource; /* as Google last gave it; NULL if the table is missing, or was not seen */
+    GError *missing; /* Google's words, if it is missing */
+} BigQueryTable;
+
+/* Sets `base.via`. A table keeps to the way that its first rows took, `earlier`, which may be NULL.
+ */
+void bigquery_table_choose_via(BigQueryTable *table, const char *earlier);
+bool bigquery_table_goes_via(const BigQueryTable *table, const char *via);
+/* Fails, naming what to set, unless the server has that way. */
+MUST_CHECK bool bigquery_table_check_via(const BigQueryTable *table, GError **error);
+
+/* Asks Google for the table. That it is missing is an answer, and no error. */
+MUST_CHECK bool bigquery_table_read(BigQueryTable *table, GError **error);
+/* Adjusts `encoder` to the table as it was read, and adds to the array `lacking` the schema of each
+ * column that it does not have. Fails, naming the cure, where a column can't hold its source's, and
+ * where the table or a column is missing and is not ours to make. */
+MUST_CHECK bool bigquery_table_fit(const BigQueryTable *table, Encoder *encoder, cJSON *lacking,
+                                   GError **error);
+/* bigquery_table_fit(), which then also makes or widens a managed table. */
+MUST_CHECK bool bigquery_table_prepare(BigQueryTable *table, Encoder *encoder, GError **error);
+
+/* Frees a sink's encoder, after warning of the values that it had to replace. */
+void bigquery_table_end_encoder(const BigQueryTable *table, Encoder *encoder);

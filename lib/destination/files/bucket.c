@@ -1,7 +1,6 @@
-/* Each file is put together in a scratch file, and uploaded once it is whole. */
-#include "base/scratch.h"
-#include "destination/files/writer.h"
-#include "google/storage.h"
+#include "destination/files/bucket.h"
+
+#include "base/spool.h"
 
 #include <fcntl.h>
 
@@ -15,8 +14,10 @@ typedef struct {
 static bool create(Writer *base G_GNUC_UNUSED, Output *output, GError **error)
 {
     g_autoptr(FILE) file = scratch_open(error);
-    return file != NULL && ((output->descriptor = fcntl(fileno(file), F_DUPFD_CLOEXEC, 0)) >= 0 ||
-                            scratch_failed(error));
+    if (file == NULL)
+        return false;
+    output->descriptor = fcntl(fileno(file), F_DUPFD_CLOEXEC, 0);
+    return output->descriptor >= 0 ? true : scratch_failed(error);
 }
 
 static bool finish(Writer *base, const Output *output, Stop *stop, GError **error)
@@ -26,8 +27,8 @@ static bool finish(Writer *base, const Output *output, Stop *stop, GError **erro
     StorageObject object = {writer->bucket, name, writer->content_type, output->descriptor};
     if (!storage_upload(writer->google, &object, stop, error))
         return false;
-    run_count(&base->run->files, 1);
-    run_count(&base->run->bytes, output->size);
+    task_count(&base->task->files, 1);
+    task_count(&base->task->bytes, output->size);
     return true;
 }
 
@@ -39,7 +40,7 @@ static void free_writer(Writer *base)
     g_free(writer);
 }
 
-Writer *bucket_writer_new(Run *run, Google *google, const char *bucket, const char *prefix,
+Writer *bucket_writer_new(Task *task, Google *google, const char *bucket, const char *prefix,
                           const char *content_type)
 {
     BucketWriter *writer = g_new(BucketWriter, 1);
@@ -48,6 +49,6 @@ Writer *bucket_writer_new(Run *run, Google *google, const char *bucket, const ch
                              g_strdup(bucket),
                              g_strdup(prefix),
                              content_type};
-    writer_init(&writer->base, run);
+    writer_init(&writer->base, task);
     return &writer->base;
 }

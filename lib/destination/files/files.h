@@ -1,27 +1,26 @@
-/* Rows as JSON files: consecutive rows of a slice that have the same path make one. */
+/* Rows as JSON files, on disk or in Cloud Storage: consecutive rows of a slice that have the same
+ * path make one. docs/publish.md has the rules. */
 #pragma once
 #include "destination/destination.h"
 #include "destination/files/path.h"
-#include "destination/files/writer.h"
+#include "google/google.h"
 
-typedef struct {
-    const char *name, *content_type;
-    const char *start, *between, *end; /* `between` is NULL if a file holds one row */
-} FileFormat;
-
-/* The first is the default. Ended by one without a name. */
-extern const FileFormat FILE_FORMATS[];
+#define BUCKET_SCHEME "gs://"
 
 /* Everything is borrowed. */
 typedef struct {
-    Writer *writer;
-    const FileFormat *format;
-    const Encoder *encoder;
-    const PathMaker *paths;
+    const char *to;     /* gs://bucket/prefix, or a folder within `folder`, which may be "" */
+    const char *folder; /* ECHO_FILES_DIR, or NULL */
+    Google *google;     /* NULL if it is not configured */
+    const char *format; /* array, lines or object, in any case; NULL for the first */
+    const char *output_path;
+    GHashTable *variables;   /* that the path may use beside the columns */
     char *const *partitions; /* the id of each slice; NULL without partitions */
-    const char *destination; /* what tells the writer's root from others */
-    GHashTable *taken;       /* a set that owns the destinations and paths of the run so far */
-    const char *advice;      /* what to do about a path that comes again */
-} Filing;
+    char **omit;             /* may be NULL */
+    bool keep_path_fields;
+    GHashTable *taken; /* a set that owns the paths of the run so far, each after its `to` */
+} FilesOptions;
 
-Sink *files_sink_new(const Filing *filing);
+bool files_go_to_bucket(const char *to);
+/* Copies `options`, and borrows `task`. */
+Destination *files_destination_new(Task *task, const FilesOptions *options);

@@ -1,10 +1,8 @@
-/* Files wait in a private folder until every one is whole and on disk, and are then renamed into
- * place. So a query that fails midway replaces none. */
-#include "destination/files/writer.h"
-#include "postgres/pg.h"
+#include "destination/files/folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -28,7 +26,9 @@ static bool create(Writer *base, Output *output, GError **error)
     output->number = writer->created++;
     g_autofree char *path = staged_path(writer, output);
     output->descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    return output->descriptor >= 0 || writer_failed(output->path, error);
+    if (output->descriptor < 0)
+        return writer_failed(output->path, error);
+    return true;
 }
 
 /* Starts the disk on a large file's bytes, so that its fsync() has little left to wait for. */
@@ -79,12 +79,13 @@ static bool move_into_place(FolderWriter *writer, const Output *staged, GHashTab
 {
     g_autofree char *from = staged_path(writer, staged), *name = g_path_get_basename(staged->path);
     int folder = open_parent(writer, staged->path, visited);
-    bool moved = (folder >= 0 && renameat(AT_FDCWD, from, folder, name) == 0) ||
-                 writer_failed(staged->path, error);
+    bool moved = folder >= 0 && renameat(AT_FDCWD, from, folder, name) == 0;
+    if (!moved)
+        writer_failed(staged->path, error);
     if (folder >= 0)
         close(folder);
-    run_count(&writer->base.run->files, moved);
-    run_count(&writer->base.run->bytes, moved ? staged->size : 0);
+    task_count(&writer->base.task->files, moved);
+    task_count(&writer->base.task->bytes, moved ? staged->size : 0);
     return moved;
 }
 
@@ -92,25 +93,30 @@ static bool sync_folder(FolderWriter *writer, const char *path, GError **error)
 {
     g_autofree char *whole = g_build_filename(writer->root, path, NULL);
     g_autoptr(Output) folder = output_new(whole);
-    return ((folder->descriptor = open(whole, OPEN_FOLDER)) >= 0 || writer_failed(whole, error)) &&
-           writer_hand_over(&writer->base, g_steal_pointer(&folder), error);
+    folder->descriptor = open(whole, OPEN_FOLDER);
+    if (folder->descriptor < 0)
+        return writer_failed(whole, error);
+    return writer_hand_over(&writer->base, g_steal_pointer(&folder), error);
 }
 
 static bool publish(Writer *base, GError **error)
 {
     FolderWriter *writer = (FolderWriter *)base;
     g_autoptr(GHashTable) visited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    bool going = true;
-    for (guint i = 0; going && i < writer->staged->len; i++)
-        going = stop_check(base->run->stop, error) &&
-                move_into_place(writer, writer->staged->pdata[i], visited, error);
-    g_ptr_array_set_size(writer->staged, 0);
+    for (guint i = 0; i < writer->staged->len; i++) {
+        if (!stop_check(base->task->stop, error) ||
+            !move_into_place(writer, writer->staged->pdata[i], visited, error))
+            return false;
+    }
+    /* A rename is durable once its folder is synced. */
     g_hash_table_add(visited, g_strdup(""));
     GHashTableIter folders;
     g_hash_table_iter_init(&folders, visited);
-    for (void *path; going && g_hash_table_iter_next(&folders, &path, NULL);)
-        going = sync_folder(writer, path, error);
-    return going && writer_drain(base, error);
+    for (void *path; g_hash_table_iter_next(&folders, &path, NULL);) {
+        if (!sync_folder(writer, path, error))
+            return false;
+    }
+    return writer_drain(base, error);
 }
 
 static void remove_staging(const char *staging)
@@ -152,15 +158,18 @@ static bool make_root(FolderWriter *writer, const char *path, GError **error)
     g_autofree char *above = g_path_get_dirname(path);
     if (!make_root(writer, above, error))
         return false;
+    if (mkdir(path, 0777) != 0 && errno != EEXIST)
+        return writer_failed(path, error);
     g_autoptr(Output) folder = output_new(above);
-    bool made = (mkdir(path, 0777) == 0 || errno == EEXIST) &&
-                (folder->descriptor = open(above, OPEN_FOLDER)) >= 0;
-    return made ? finish(&writer->base, folder, NULL, error) : writer_failed(path, error);
+    folder->descriptor = open(above, OPEN_FOLDER);
+    if (folder->descriptor < 0)
+        return writer_failed(path, error);
+    return finish(&writer->base, folder, NULL, error);
 }
 
-Writer *folder_writer_open(Run *run, const char *root, GError **error)
+Writer *folder_writer_open(Task *task, const char *root, GError **error)
 {
-    g_autofree char *prefix = g_strdup_printf(".publishing-%s-", run->export->id);
+    g_autofree char *prefix = g_strdup_printf(".publishing-%s-", task->export_id);
     FolderWriter *writer = g_new(FolderWriter, 1);
     *writer = (FolderWriter){{.create = create,
                               .wrote = wrote,
@@ -168,12 +177,29 @@ Writer *folder_writer_open(Run *run, const char *root, GError **error)
                               .publish = publish,
                               .free = free_writer},
                              g_canonicalize_filename(root, NULL),
-                             g_strconcat(root, "/", prefix, run->id, NULL),
+                             g_strconcat(root, "/", prefix, task->run_id, NULL),
                              .staged = g_ptr_array_new_with_free_func((GDestroyNotify)output_free)};
     g_autoptr(Writer) base = &writer->base;
-    writer_init(base, run);
+    writer_init(base, task);
     remove_leftovers(root, prefix);
-    bool ready = make_root(writer, writer->root, error) &&
-                 (mkdir(writer->staging, 0700) == 0 || writer_failed(root, error));
-    return ready ? g_steal_pointer(&base) : NULL;
+    if (!make_root(writer, writer->root, error))
+        return NULL;
+    if (mkdir(writer->staging, 0700) != 0) {
+        writer_failed(root, error);
+        return NULL;
+    }
+    return g_steal_pointer(&base);
+}
+
+bool folder_check(const char *root, GError **error)
+{
+    /* With the dot, a plain file in the folder's place gives ENOTDIR. */
+    g_autofree char *inside = g_build_filename(root, ".", NULL);
+    if (access(inside, W_OK | X_OK) == 0)
+        return true;
+    if (errno != ENOENT)
+        return writer_failed(root, error);
+    g_autofree char *whole = g_canonicalize_filename(root, NULL);
+    g_autofree char *above = g_path_get_dirname(whole);
+    return folder_check(above, error);
 }

@@ -41,11 +41,11 @@ bool writer_write(const Writer *writer, Output *output, Bytes bytes, GError **er
     return true;
 }
 
-void writer_init(Writer *writer, Run *run)
+void writer_init(Writer *writer, Task *task)
 {
-    writer->run = run;
+    writer->task = task;
     writer->crew.monitor = MONITOR_INIT;
-    writer->crew.stop = stop_new(run->stop);
+    writer->crew.stop = stop_new(task->stop);
 }
 
 static Output *next_output(Writer *writer)

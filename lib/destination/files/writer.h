@@ -1,9 +1,8 @@
 /* Where published files go. A writer's own struct starts with a Writer. Its files are written by
  * one thread, and finished by several side by side. */
 #pragma once
-#include "base/monitor.h"
-#include "google/google.h"
-#include "store/run.h"
+#include "base/bytes.h"
+#include "base/task.h"
 
 typedef struct {
     char *path; /* under the destination */
@@ -20,7 +19,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Output, output_free)
 
 typedef struct Writer Writer;
 struct Writer {
-    Run *run; /* its files and bytes move as readers can see them */
+    Task *task; /* its files and bytes move as readers can see them */
 
     /* Sets the descriptor of a file that no reader can see yet. */
     bool (*create)(Writer *writer, Output *output, GError **error);
@@ -44,8 +43,8 @@ struct Writer {
     } crew;
 };
 
-/* Fills in what is common to all. Borrows `run`. */
-void writer_init(Writer *writer, Run *run);
+/* Fills in what is common to all. Borrows `task`. */
+void writer_init(Writer *writer, Task *task);
 /* Waits for the threads first. Accepts NULL. */
 void writer_free(Writer *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Writer, writer_free)
@@ -58,10 +57,3 @@ MUST_CHECK bool writer_hand_over(Writer *writer, Output *output, GError **error)
 MUST_CHECK bool writer_drain(Writer *writer, GError **error);
 /* An error about `path` from errno. Always returns false. */
 bool writer_failed(const char *path, GError **error);
-
-/* folder_writer.c: files under `root`, which is made if need be. */
-Writer *folder_writer_open(Run *run, const char *root, GError **error);
-
-/* bucket_writer.c: objects whose names start with `prefix`. It borrows `google`. */
-Writer *bucket_writer_new(Run *run, Google *google, const char *bucket, const char *prefix,
-                          const char *content_type);

@@ -1,9 +1,9 @@
 #include "destination/postgres/target.h"
 
-#include "base/json.h"
+#include "base/spool.h"
 
 static const char FIND_TABLE[] =
-    "SELECT c.oid::text, format('%I.%I', nspname, relname),"
+    "SELECT c.oid::text, nspname::text, relname::text,"
     " ('ak_' || relname || '_4_uniq')::name::text"
     " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
     " WHERE nspname IN ($1::text, lower($1)) AND relname IN ($2::text, lower($2))"
@@ -49,19 +49,26 @@ static bool choose_columns(TargetTable *table, char **cols, GError **error)
     return found != NULL;
 }
 
-TargetTable *target_table_find(Pg *pg, const char *schema, const char *table, char **cols,
-                               GError **error)
+TargetTable *target_table_find(Pg *pg, TargetName name, GError **error)
 {
-    g_autoptr(PGresult) row = pg_query(pg, SQL(FIND_TABLE, schema, table), error);
+    g_autoptr(PGresult) row = pg_query(pg, SQL(FIND_TABLE, name.schema, name.table), error);
     if (row != NULL && PQntuples(row) == 0)
-        error_set(error, ERROR_FAILED, "the target has no table %s.%s; create it first", schema,
-                  table);
+        error_set(error, ERROR_FAILED, "the target has no table %s.%s; create it first",
+                  name.schema, name.table);
     if (PQntuples(row) == 0)
         return NULL;
-    g_autoptr(TargetTable) found = g_new(TargetTable, 1);
-    *found = (TargetTable){pg, g_strdup(pg_text(row, 0, 0)), g_strdup(pg_text(row, 0, 1)),
-                           .key_name = g_strdup(pg_text(row, 0, 2))};
-    return cols == NULL || choose_columns(found, cols, error) ? g_steal_pointer(&found) : NULL;
+    const char *schema = pg_text(row, 0, 1), *relation = pg_text(row, 0, 2);
+    g_autofree char *quoted_schema = pg_quote_name(schema);
+    g_autofree char *quoted_relation = pg_quote_name(relation);
+    g_autoptr(TargetTable) table = g_new(TargetTable, 1);
+    *table = (TargetTable){.pg = pg,
+                           .oid = g_strdup(pg_text(row, 0, 0)),
+                           .name = g_strjoin(".", schema, relation, NULL),
+                           .quoted_name = g_strjoin(".", quoted_schema, quoted_relation, NULL),
+                           .key_name = g_strdup(pg_text(row, 0, 3))};
+    if (name.columns != NULL && !choose_columns(table, name.columns, error))
+        return NULL;
+    return g_steal_pointer(&table);
 }
 
 void target_table_free(TargetTable *table)
@@ -70,6 +77,7 @@ void target_table_free(TargetTable *table)
         return;
     g_free(table->oid);
     g_free(table->name);
+    g_free(table->quoted_name);
     g_free(table->key_name);
     g_strfreev(table->columns);
     g_free(table->types);
@@ -86,9 +94,10 @@ static const char FIND_KEY[] =
 bool target_table_check_key(TargetTable *table, char **pkcols, GError **error)
 {
     g_autoptr(PGresult) wanted = find_columns(table, "pkcols", pkcols, error);
+    if (wanted == NULL)
+        return false;
     g_autoptr(PGresult) key =
-        wanted != NULL ? pg_query(table->pg, SQL(FIND_KEY, table->oid, table->key_name), error)
-                       : NULL;
+        pg_query(table->pg, SQL(FIND_KEY, table->oid, table->key_name), error);
     if (key == NULL)
         return false;
     g_autofree char *given = g_strjoinv(", ", pkcols);
@@ -96,9 +105,8 @@ bool target_table_check_key(TargetTable *table, char **pkcols, GError **error)
         return error_set(error, ERROR_FAILED,
                          "the target's %s needs the constraint %s, not deferrable: ALTER TABLE %s "
                          "ADD CONSTRAINT %s UNIQUE (%s)",
-                         table->name, table->key_name, table->name, table->key_name, given);
-    g_autoptr(cJSON) array = cJSON_Parse(pg_text(key, 0, 3));
-    g_auto(GStrv) names = json_strings(array);
+                         table->name, table->key_name, table->quoted_name, table->key_name, given);
+    g_auto(GStrv) names = pg_strings(key, 0, 3);
     bool same = (int)g_strv_length(names) == PQntuples(wanted);
     for (int i = 0; i < PQntuples(wanted); i++)
         same &= g_strv_contains((const char *const *)names, pg_text(wanted, i, 0));
@@ -107,9 +115,10 @@ bool target_table_check_key(TargetTable *table, char **pkcols, GError **error)
     table->key_takes_null = pg_flag(key, 0, 2);
     g_free(table->key_name);
     table->key_name = g_strdup(pg_text(key, 0, 0));
+    if (same)
+        return true;
     g_autofree char *expected = g_strjoinv(", ", names);
-    return same ||
-           error_set(error, ERROR_FAILED,
+    return error_set(error, ERROR_FAILED,
                      "pkcols must be the columns of the constraint %s, which are %s; got %s",
                      table->key_name, expected, given);
 }
@@ -154,11 +163,44 @@ bool target_begin(Pg *pg, GError **error)
 
 bool target_commit(Pg *pg, Stop *stop, GError **error)
 {
-    return stop_check(stop, error) && pg_commit(pg, error);
+    if (!stop_check(stop, error))
+        return false;
+    return pg_commit(pg, error);
 }
 
-Fault add_raw_row(const Sink *sink G_GNUC_UNUSED, Page *page, const Row *row)
+static bool copy_file(Pg *pg, FILE *file, Stop *stop, GError **error)
 {
-    bytes_append(page->body, row->raw.data, row->raw.size);
-    return (Fault){0};
+    enum { BLOCK = 256 << 10 };
+    g_autofree char *block = g_malloc(BLOCK);
+    if (fseek(file, 0, SEEK_SET) != 0)
+        return scratch_failed(error);
+    for (size_t size; (size = fread(block, 1, BLOCK, file)) > 0;) {
+        if (!stop_check(stop, error) || !pg_copy_put(pg, (Bytes){block, size}, error))
+            return false;
+    }
+    return feof(file) ? true : scratch_failed(error);
+}
+
+bool target_import(const TargetTable *table, FILE *file, size_t columns, bool replace, Stop *stop,
+                   GError **error)
+{
+    Pg *pg = table->pg;
+    g_autofree char *empty = g_strdup_printf("DELETE FROM %s WHERE %s", table->quoted_name,
+                                             file != NULL ? "true" : "false");
+    if (!target_begin(pg, error))
+        return false;
+    if (replace && !pg_execute(pg, empty, error))
+        return false;
+    if (!target_copy_start(table, table->quoted_name, false, error))
+        return false;
+    if (columns > 0 && columns != pg_copy_width(pg))
+        return error_set(error, ERROR_FAILED,
+                         "the export has %zu columns, and the import fills %zu of %s; name them in "
+                         "cols",
+                         columns, pg_copy_width(pg), table->name);
+    if (file != NULL && !copy_file(pg, file, stop, error))
+        return false;
+    if (!pg_copy_end(pg, error))
+        return false;
+    return file != NULL ? target_commit(pg, stop, error) : pg_execute(pg, "ROLLBACK", error);
 }

@@ -1,23 +1,30 @@
 /* A table in the target database of jobs. Names count as written, or else in lower case. */
 #pragma once
-#include "destination/destination.h"
 #include "format/columns.h"
 #include "postgres/pg.h"
 
+#include <stdio.h>
+
+/* As a job's files give it. Everything is borrowed. */
+typedef struct {
+    const char *schema, *table;
+    char **columns; /* NULL for all */
+} TargetName;
+
 typedef struct {
     Pg *pg;
-    char *oid, *name; /* `name` is with its schema, and safe in SQL */
-    char *key_name;   /* ak_<table>_4_uniq */
-    char **columns;   /* the chosen ones, as the table spells them; NULL for all */
+    char *oid;
+    char *name, *quoted_name; /* with its schema: for messages, and for SQL */
+    char *key_name;           /* ak_<table>_4_uniq */
+    char **columns;           /* the chosen ones, as the table spells them; NULL for all */
     TypeId *types;
     /* Set by target_table_check_key(). */
     bool *in_key;
     bool key_takes_null; /* the key counts NULLs as equal */
 } TargetTable;
 
-/* Borrows `pg`. `cols` may be NULL. */
-TargetTable *target_table_find(Pg *pg, const char *schema, const char *table, char **cols,
-                               GError **error);
+/* Borrows `pg`. */
+TargetTable *target_table_find(Pg *pg, TargetName name, GError **error);
 void target_table_free(TargetTable *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TargetTable, target_table_free)
 /* Fails, saying what is expected, unless the table has its key on exactly these columns. */
@@ -38,5 +45,8 @@ MUST_CHECK bool target_begin(Pg *pg, GError **error);
 /* Commits, unless the run has been stopped meanwhile. */
 MUST_CHECK bool target_commit(Pg *pg, Stop *stop, GError **error);
 
-/* An add_row for sinks that take rows as COPY gave them. */
-Fault add_raw_row(const Sink *sink, Page *page, const Row *row);
+/* Loads `file`, lines of a text COPY with `columns` fields, in one transaction. With `replace` the
+ * table's rows go first; readers see them until the commit. Without a file it only tries all that,
+ * and rolls back; `columns` may then be 0 if it is not known. */
+MUST_CHECK bool target_import(const TargetTable *table, FILE *file, size_t columns, bool replace,
+                              Stop *stop, GError **error);

@@ -7,64 +7,49 @@ enum { PAGE_BYTES = 1 << 20, BATCH_BYTES = 7 << 20, BATCH_ROWS = 20000, MAX_CAUT
 #define STAGE "pg_temp.echo_warehouse_stage"
 
 typedef struct {
+    Destination base;
+    Pg *pg;
+    TargetName name;
+    char **pkcols;
+    TargetTable *table; /* once it is found, and its key checked */
+} UpsertTable;
+
+typedef struct {
     Sink base;
     const TargetTable *table;
     bool binary;
-    size_t key_end; /* one past the last column that must not be NULL */
+    size_t width; /* of a row, in fields */
     GString *batch;
     size_t rows;
     int64_t began;
-    Instant newest, whole; /* the time of the last row, and the one before that time */
-    bool looked;           /* whether the table was empty is known */
-    /* A straight COPY that fails leaves dead rows, so each failure asks for a longer streak. */
+    bool looked; /* whether the table was empty is known */
+    /* How many batches in a row had only new keys, and how many it takes to try a straight COPY.
+     * One that fails leaves dead rows, so each failure asks for a longer streak. */
     unsigned new_streak, caution;
 } Upsert;
-
-/* Takes the first field off a tuple's fields or a line, and says whether it is NULL. */
-static bool take_null(Bytes *rest, bool binary)
-{
-    Bytes value = {0};
-    if (binary)
-        return row_take_value(rest, &value) && value.data == NULL;
-    const char *tab = memchr(rest->data, '\t', rest->size);
-    size_t size = tab != NULL ? (size_t)(tab + 1 - rest->data) : rest->size;
-    bool null = size == 3 && memcmp(rest->data, "\\N", 2) == 0;
-    *rest = (Bytes){rest->data + size, rest->size - size};
-    return null;
-}
 
 static Fault add_row(const Sink *base, Page *page, const Row *row)
 {
     const Upsert *sink = (const Upsert *)base;
-    Bytes rest = sink->binary ? (Bytes){row->raw.data + 2, row->raw.size - 2} : row->raw;
-    for (size_t i = 0; i < sink->key_end; i++) {
-        if (take_null(&rest, sink->binary) && sink->table->in_key[i])
-            return (Fault){sink->table->columns[i],
+    const TargetTable *table = sink->table;
+    for (size_t i = 0; i < sink->width && !table->key_takes_null; i++) {
+        if (table->in_key[i] && row->fields[i].data == NULL)
+            return (Fault){table->columns[i],
                            "the key is NULL, so the row would be added again at every run"};
     }
-    return add_raw_row(base, page, row);
+    uint16_t width = htobe16((uint16_t)sink->width);
+    if (sink->binary)
+        bytes_add(page->body, BYTES_OF(width));
+    bytes_add(page->body, row->raw);
+    return (Fault){0};
 }
 
-static void note_times(Upsert *sink, const Page *page)
-{
-    size_t earlier = page->count - 1;
-    Instant newest = page->rows[earlier].time;
-    while (earlier > 0 && page->rows[earlier].time == newest)
-        earlier--;
-    if (page->rows[earlier].time < newest)
-        sink->whole = page->rows[earlier].time;
-    else if (sink->newest < newest)
-        sink->whole = sink->newest;
-    sink->newest = newest;
-}
-
-static bool send_page(Sink *base, Page *page, GPtrArray *refusals G_GNUC_UNUSED,
-                      Stop *stop G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+static bool stage_page(Sink *base, Page *page, GPtrArray *rejected G_GNUC_UNUSED,
+                       Stop *stop G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
     Upsert *sink = (Upsert *)base;
-    bytes_append(sink->batch, page->body->str, page->body->len);
+    bytes_add(sink->batch, bytes_in(page->body));
     sink->rows += page->count;
-    note_times(sink, page);
     page_mark_all(page, STATUS_STAGED);
     base->batch.full = sink->batch->len >= BATCH_BYTES || sink->rows >= BATCH_ROWS ||
                        uptime() - sink->began >= BATCH_AGE;
@@ -74,10 +59,15 @@ static bool send_page(Sink *base, Page *page, GPtrArray *refusals G_GNUC_UNUSED,
 static bool copy_batch(const Upsert *sink, const char *relation, GError **error)
 {
     Pg *pg = sink->table->pg;
-    return target_copy_start(sink->table, relation, sink->binary, error) &&
-           (!sink->binary || pg_copy_put(pg, COPY_HEADER, error)) &&
-           pg_copy_put(pg, (Bytes){sink->batch->str, sink->batch->len}, error) &&
-           (!sink->binary || pg_copy_put(pg, COPY_TRAILER, error)) && pg_copy_end(pg, error);
+    if (!target_copy_start(sink->table, relation, sink->binary, error))
+        return false;
+    if (sink->binary && !pg_copy_put(pg, COPY_HEADER, error))
+        return false;
+    if (!pg_copy_put(pg, bytes_in(sink->batch), error))
+        return false;
+    if (sink->binary && !pg_copy_put(pg, COPY_TRAILER, error))
+        return false;
+    return pg_copy_end(pg, error);
 }
 
 static bool ask(Pg *pg, const char *question, bool *answer, GError **error)
@@ -107,8 +97,8 @@ static char *write_merge(const TargetTable *table, const char *same_key)
                     " WHERE NOT EXISTS (SELECT FROM %s t"
                     "  WHERE %s AND record_image_eq(ROW(%s), ROW(%s)) OFFSET 0)"
                     " ORDER BY echo_warehouse_place ON CONFLICT ON CONSTRAINT %s DO ",
-                    table->name, all, all, key, key, table->name, same_key, old, staged,
-                    constraint);
+                    table->quoted_name, all, all, key, key, table->quoted_name, same_key, old,
+                    staged, constraint);
     if (*set == '\0')
         g_string_append(merge, "NOTHING");
     else
@@ -126,15 +116,17 @@ static bool merge_batch(Upsert *sink, GError **error)
         "SET LOCAL work_mem = '32MB'; SET LOCAL enable_seqscan = off;"
         "CREATE TEMP TABLE " STAGE " ON COMMIT DROP AS SELECT %s FROM %s WITH NO DATA;"
         "ALTER TABLE " STAGE " ADD echo_warehouse_place int GENERATED ALWAYS AS IDENTITY",
-        all, table->name);
+        all, table->quoted_name);
     g_autofree char *any_old =
         g_strdup_printf("SELECT EXISTS (SELECT FROM " STAGE " s"
                         " WHERE EXISTS (SELECT FROM %s t WHERE %s OFFSET 0))",
-                        table->name, same_key);
+                        table->quoted_name, same_key);
     g_autofree char *merge = write_merge(table, same_key);
     bool met_old = true;
-    if (!pg_execute(table->pg, create, error) || !copy_batch(sink, STAGE, error) ||
-        (sink->base.batch.full && !ask(table->pg, any_old, &met_old, error)))
+    if (!pg_execute(table->pg, create, error) || !copy_batch(sink, STAGE, error))
+        return false;
+    /* Only a full batch has another after it, for which the streak matters. */
+    if (sink->base.batch.full && !ask(table->pg, any_old, &met_old, error))
         return false;
     sink->new_streak = met_old ? 0 : sink->new_streak + 1;
     return pg_execute(table->pg, merge, error);
@@ -146,7 +138,8 @@ static bool store_batch(Upsert *sink, GError **error)
     if (!target_begin(table->pg, error))
         return false;
     if (!sink->looked) {
-        g_autofree char *question = g_strdup_printf("SELECT NOT EXISTS (TABLE %s)", table->name);
+        g_autofree char *question =
+            g_strdup_printf("SELECT NOT EXISTS (TABLE %s)", table->quoted_name);
         bool empty = false;
         if (!ask(table->pg, question, &empty, error))
             return false;
@@ -157,19 +150,19 @@ static bool store_batch(Upsert *sink, GError **error)
         return merge_batch(sink, error);
 
     g_autoptr(GError) cause = NULL;
-    if (copy_batch(sink, table->name, &cause))
+    if (copy_batch(sink, table->quoted_name, &cause))
         return true;
     /* A key that is not new; or row-level security, under which there is no COPY. */
-    if (!g_str_equal(pg_sqlstate(table->pg), "23505") &&
-        !g_str_equal(pg_sqlstate(table->pg), "0A000"))
+    if (!pg_failed_with(table->pg, "23505") && !pg_failed_with(table->pg, "0A000"))
         return error_pass(error, &cause);
     sink->new_streak = 0;
     sink->caution = MIN(2 * sink->caution, MAX_CAUTION);
-    return pg_execute(table->pg, "ROLLBACK", error) && target_begin(table->pg, error) &&
-           merge_batch(sink, error);
+    if (!pg_execute(table->pg, "ROLLBACK", error) || !target_begin(table->pg, error))
+        return false;
+    return merge_batch(sink, error);
 }
 
-static bool commit(Sink *base, GPtrArray *refusals G_GNUC_UNUSED, Stop *stop, GError **error)
+static bool commit(Sink *base, GPtrArray *rejected G_GNUC_UNUSED, Stop *stop, GError **error)
 {
     Upsert *sink = (Upsert *)base;
     if (!store_batch(sink, error) || !target_commit(sink->table->pg, stop, error))
@@ -186,24 +179,79 @@ static void free_upsert(Sink *base)
     g_free(base);
 }
 
-Sink *upsert_sink_new(const TargetTable *table, bool binary)
+static Upsert *upsert_new(const TargetTable *table, bool binary)
 {
     Upsert *sink = g_new(Upsert, 1);
-    *sink = (Upsert){{PAGE_BYTES, .lanes = 1, .add_row = add_row, .send = send_page,
-                      .commit = commit, .free = free_upsert},
-                     table,
-                     binary,
+    *sink = (Upsert){.base = {.page_bytes = PAGE_BYTES,
+                              .max_senders = 1,
+                              .add_row = add_row,
+                              .write = stage_page,
+                              .commit = commit,
+                              .free = free_upsert},
+                     .table = table,
+                     .binary = binary,
+                     .width = g_strv_length(table->columns),
                      .batch = g_string_new(NULL),
                      .began = uptime(),
-                     .newest = INSTANT_MIN,
-                     .whole = INSTANT_MIN,
                      .caution = 1};
-    for (size_t i = 0; !table->key_takes_null && table->columns[i] != NULL; i++)
-        sink->key_end = table->in_key[i] ? i + 1 : sink->key_end;
-    return &sink->base;
+    return sink;
 }
 
-Instant upsert_whole_through(const Sink *sink)
+static bool inspect(Destination *base, const char *via G_GNUC_UNUSED, GError **error)
 {
-    return ((const Upsert *)sink)->whole;
+    UpsertTable *target = (UpsertTable *)base;
+    g_autoptr(TargetTable) table = target_table_find(target->pg, target->name, error);
+    if (table == NULL || !target_table_check_key(table, target->pkcols, error))
+        return false;
+    g_free(base->name);
+    g_free(base->identity);
+    base->name = g_strconcat("The target's ", table->name, NULL);
+    base->identity = g_strdup(table->oid);
+    base->types = table->types;
+    base->seen = true;
+    target_table_free(target->table);
+    target->table = g_steal_pointer(&table);
+    return true;
+}
+
+static Sink *open_sink(Destination *base, const Columns *columns, GError **error G_GNUC_UNUSED)
+{
+    return &upsert_new(((UpsertTable *)base)->table, columns->form == FORM_BINARY)->base;
+}
+
+/* Merging an empty batch and rolling it back takes every right that a run needs. */
+static void check(Destination *base, const Columns *columns G_GNUC_UNUSED)
+{
+    const UpsertTable *target = (const UpsertTable *)base;
+    if (target->table == NULL)
+        return;
+    g_autoptr(Sink) sink = &upsert_new(target->table, false)->base;
+    g_autoptr(GError) cause = NULL;
+    if (target_begin(target->pg, &cause) && merge_batch((Upsert *)sink, &cause))
+        task_note(base->task, "table", FINDING_OK, "%s has its key, and can be written",
+                  target->table->name);
+    else
+        task_note_failure(base->task, "table", &cause);
+    pg_reset(target->pg);
+}
+
+static void free_table(Destination *base)
+{
+    target_table_free(((UpsertTable *)base)->table);
+    g_free(base);
+}
+
+Destination *upsert_destination_new(Task *task, Pg *pg, TargetName name, char **pkcols)
+{
+    UpsertTable *target = g_new(UpsertTable, 1);
+    *target = (UpsertTable){.base = {.task = task,
+                                     .form = FORM_TEXT,
+                                     .inspect = inspect,
+                                     .open = open_sink,
+                                     .check = check,
+                                     .free = free_table},
+                            .pg = pg,
+                            .name = name,
+                            .pkcols = pkcols};
+    return &target->base;
 }

@@ -1,0 +1,62 @@
+#include "base/task.h"
+
+static void finding_free(void *pointer)
+{
+    Finding *finding = pointer;
+    g_free(finding->topic);
+    g_free(finding->message);
+    g_free(finding);
+}
+
+Task *task_new(const char *export_id, Stop *parent)
+{
+    Task *task = g_new(Task, 1);
+    *task = (Task){.export_id = export_id,
+                   .started_at = INSTANT_MAX,
+                   .stop = stop_new(parent),
+                   .expected_rows = NOT_COUNTED,
+                   .files = NOT_COUNTED,
+                   .bytes = NOT_COUNTED,
+                   .monitor = MONITOR_INIT,
+                   .findings = g_ptr_array_new_with_free_func(finding_free)};
+    return task;
+}
+
+void task_free(Task *task)
+{
+    if (task == NULL)
+        return;
+    stop_free(task->stop);
+    g_ptr_array_unref(task->findings);
+    g_free(task);
+}
+
+void task_note(Task *task, const char *topic, FindingStatus status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    HOLD(&task->monitor);
+    for (guint i = 0; i < task->findings->len; i++) {
+        const Finding *earlier = task->findings->pdata[i];
+        if (g_str_equal(earlier->topic, topic) && g_str_equal(earlier->message, message))
+            return;
+    }
+    Finding finding = {g_strdup(topic), g_steal_pointer(&message), status};
+    g_ptr_array_add(task->findings, g_memdup2(&finding, sizeof finding));
+}
+
+void task_note_failure(Task *task, const char *topic, GError **cause)
+{
+    task_note(task, topic, FINDING_FAILED, "%s", (*cause)->message);
+    g_clear_error(cause);
+}
+
+void task_count(_Atomic int64_t *count, int64_t more)
+{
+    int64_t not_counted = NOT_COUNTED;
+    atomic_compare_exchange_strong(count, &not_counted, 0);
+    *count += more;
+}

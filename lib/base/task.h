@@ -1,0 +1,50 @@
+/* What a run, a check or a verify hands down to everything that works for it: when to stop, and
+ * where to count rows and leave findings. It lives in memory only, and any thread may use it. */
+#pragma once
+#include "base/monitor.h"
+#include "base/stop.h"
+
+#include <stdatomic.h>
+
+typedef enum { FINDING_OK, FINDING_SKIPPED, FINDING_WARNING, FINDING_FAILED } FindingStatus;
+
+/* A check shows every finding. A run's report shows the warnings. */
+typedef struct {
+    char *topic, *message;
+    FindingStatus status;
+} Finding;
+
+enum { NOT_COUNTED = -1 };
+
+typedef struct {
+    /* Set by the owner, and borrowed. */
+    const char *export_id; /* NULL when a definition is checked */
+    const char *run_id;    /* NULL unless it is a run */
+    Instant started_at;    /* by the clock of Echo's database; INSTANT_MAX if that was not read */
+    bool checking;         /* nothing may be written or billed */
+
+    Stop *stop;
+    _Atomic int64_t source_rows, loaded_rows, resumed_rows, rejected_rows;
+    _Atomic int64_t expected_rows, files, bytes; /* these start as NOT_COUNTED */
+    _Atomic int64_t bytes_billed;
+    /* The destination may hold rows that were never recorded, of this run or a failed one before.
+     */
+    atomic_bool unsure;
+
+    Monitor monitor;
+    GPtrArray *findings; /* of Finding, under the monitor */
+} Task;
+
+/* The task's Stop follows `parent`, which may be NULL. */
+Task *task_new(const char *export_id, Stop *parent);
+void task_free(Task *task);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Task, task_free)
+
+/* Adds a finding, unless the task has the same one already. */
+void task_note(Task *task, const char *topic, FindingStatus status, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+#define task_warn(task, topic, ...) task_note(task, topic, FINDING_WARNING, __VA_ARGS__)
+/* Turns `*cause` into a failed finding, and clears it. */
+void task_note_failure(Task *task, const char *topic, GError **cause);
+/* Adds to a count that starts as NOT_COUNTED. */
+void task_count(_Atomic int64_t *count, int64_t more);

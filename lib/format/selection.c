@@ -1,0 +1,87 @@
+#include "format/selection.h"
+
+/* A listed column that has gone may have been renamed, and would then leave in the clear. */
+bool selection_check(const Selection *selection, char **names, const char *owner, GError **error)
+{
+    const char *const fields[] = {"columns", "exclude", "hash"};
+    char **const lists[] = {selection->columns, selection->exclude, selection->hash};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        for (char **listed = lists[i]; listed != NULL && *listed != NULL; listed++) {
+            if (names_find(names, *listed) < 0)
+                return error_set(error, ERROR_INVALID,
+                                 "%s names %s, which is not a column of %s; correct the list, with "
+                                 "echo-cli export update --%s if the export exists",
+                                 fields[i], *listed, owner, fields[i]);
+        }
+    }
+    return true;
+}
+
+static bool is_listed(char **list, char **names, const char *name)
+{
+    for (; list != NULL && *list != NULL; list++) {
+        if (g_ascii_strcasecmp(*list, name) != 0)
+            continue;
+        ptrdiff_t meant = names_find(names, *list);
+        if (meant >= 0 && g_str_equal(names[meant], name))
+            return true;
+    }
+    return false;
+}
+
+bool selection_sends(const Selection *selection, char **names, const char *name)
+{
+    if (selection->columns != NULL && !is_listed(selection->columns, names, name))
+        return false;
+    return !is_listed(selection->exclude, names, name);
+}
+
+bool selection_hashes(const Selection *selection, char **names, const char *name)
+{
+    return is_listed(selection->hash, names, name);
+}
+
+char *hash_key_check(const char *hash_key)
+{
+    return g_compute_hmac_for_string(G_CHECKSUM_SHA256, (const guchar *)hash_key, strlen(hash_key),
+                                     "echo-warehouse hash key check", -1);
+}
+
+bool selection_check_key(const Selection *selection, const char *hash_key, const char *export_id,
+                         GError **error)
+{
+    if (selection->hash == NULL)
+        return true;
+    if (hash_key == NULL)
+        return error_set(error, ERROR_FAILED,
+                         "the export hashes columns, and ECHO_HASH_KEY is not set; set it again to "
+                         "the key that the export was made with");
+    g_autofree char *check = hash_key_check(hash_key);
+    if (g_strcmp0(check, selection->key_check) != 0)
+        return error_set(error, ERROR_FAILED,
+                         "ECHO_HASH_KEY has changed, so new hashes would not match the ones "
+                         "delivered; restore the old key, or accept the new one by naming the "
+                         "columns again: echo-cli export update %s --hash <columns>",
+                         export_id);
+    return true;
+}
+
+void hasher_init(Hasher *hasher, const char *hash_key)
+{
+    hmac_sha256_set_key(hasher, strlen(hash_key), (const uint8_t *)hash_key);
+}
+
+void hasher_write(Hasher *hasher, RowForm form, Bytes field, char *out)
+{
+    /* A value must have one hash however it travels. COPY writes only escapes that C has too. */
+    g_autofree char *unescaped = NULL;
+    if (form == FORM_TEXT) {
+        g_autofree char *escaped = g_strndup(field.data, field.size);
+        unescaped = g_strcompress(escaped);
+        field = bytes_of(unescaped);
+    }
+    uint8_t code[SHA256_DIGEST_SIZE];
+    hmac_sha256_update(hasher, field.size, (const uint8_t *)field.data);
+    hmac_sha256_digest(hasher, sizeof code, code);
+    put_hex(out, code, sizeof code);
+}

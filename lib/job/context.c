@@ -1,0 +1,70 @@
+#include "job/context.h"
+
+#include "base/template.h"
+#include "transfer/check.h"
+#include "transfer/load.h"
+
+void context_start(JobContext *context)
+{
+    context->variables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    context->paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    context->dats = g_ptr_array_new_with_free_func((GDestroyNotify)destination_free);
+    context_set(context, "target_schema", context->job->schema);
+    context_set(context, "target_table", context->job->table);
+}
+
+void context_clear(JobContext *context)
+{
+    pg_close(context->target);
+    g_ptr_array_unref(context->dats);
+    g_hash_table_unref(context->paths);
+    g_hash_table_unref(context->variables);
+}
+
+void context_set(JobContext *context, const char *name, const char *value)
+{
+    if (value == NULL)
+        g_hash_table_remove(context->variables, name);
+    else
+        g_hash_table_insert(context->variables, g_strdup(name), g_strdup(value));
+}
+
+char *context_render(const JobContext *context, const char *text, GError **error)
+{
+    g_autoptr(Template) template = template_parse(text);
+    return template_render(template, context->variables, error);
+}
+
+Pool *context_route(const JobContext *context, GError **error)
+{
+    const char *route = context->job->route;
+    if (g_ascii_strcasecmp(route, "echo") == 0)
+        return context->clients->echo;
+    g_autofree char *word = g_ascii_strup(route, -1);
+    g_autofree char *setting =
+        g_strdup_printf("ECHO_ROUTE_%s_URL", g_strcanon(word, G_CSET_A_2_Z G_CSET_DIGITS, '_'));
+    Pool *pool = g_hash_table_lookup(context->clients->routes, setting);
+    if (pool == NULL)
+        error_set(error, ERROR_FAILED, "route %s has no database; set %s", route, setting);
+    return pool;
+}
+
+Pg *context_target(JobContext *context, GError **error)
+{
+    const char *url = context->clients->target_url;
+    /* It may have been closed for idling while another action ran. */
+    if (context->target != NULL && !pg_reset(context->target))
+        g_clear_pointer(&context->target, pg_close);
+    if (url == NULL)
+        error_set(error, ERROR_FAILED, "there is no target database; set ECHO_TARGET_URL");
+    else if (context->target == NULL)
+        context->target = pg_connect("ECHO_TARGET_URL", url, context->task->stop, error);
+    return context->target;
+}
+
+bool context_transfer(const JobContext *context, const Transfer *transfer, GError **error)
+{
+    if (context->run == NULL)
+        return transfer_check(transfer, context->store, error);
+    return transfer_load(transfer, context->run, error);
+}

@@ -1,0 +1,47 @@
+/* What the actions of one run, or one check, of a job share. */
+#pragma once
+#include "destination/bigquery/bigquery.h"
+#include "destination/dat/dat.h"
+#include "job/folder.h"
+#include "transfer/transfer.h"
+
+/* What transfers are made from: the server's settings, turned into pools and clients. Everything is
+ * borrowed, and text is NULL if it is not set. */
+typedef struct {
+    Pool *echo;         /* Echo's database, under its limit on reads */
+    GHashTable *routes; /* the name of each ECHO_ROUTE_<ROUTE>_URL that is set -> its Pool */
+    BigQueryClients bigquery;
+    int64_t late; /* how much older than its transaction a row's time may be */
+    const char *hash_key, *target_url, *jobs_folder, *files_folder;
+    const char *credentials_path; /* Google's, which may name a project */
+} Clients;
+
+typedef struct {
+    const Clients *clients;
+    const Job *job;
+    Task *task;
+    Run *run;    /* NULL in a check */
+    Pool *store; /* where a check finds the checkpoints */
+
+    GHashTable *variables; /* the placeholders' values; see context_set() */
+    Pg *target;            /* see context_target() */
+    GHashTable *paths;     /* the set of those published so far */
+    GPtrArray *dats;       /* the Dat of each export to a file so far */
+} JobContext;
+
+/* Fills in the second part, once the caller has the first. */
+void context_start(JobContext *context);
+void context_clear(JobContext *context);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JobContext, context_clear)
+
+/* Gives a placeholder its value for the rest of the job, or with NULL none. */
+void context_set(JobContext *context, const char *name, const char *value);
+/* `text` with its placeholders filled in. The caller owns it. */
+char *context_render(const JobContext *context, const char *text, GError **error);
+/* The database of the job's route. Borrowed. */
+Pool *context_route(const JobContext *context, GError **error);
+/* The job's one connection to the target, opened when first wanted. Borrowed. */
+Pg *context_target(JobContext *context, GError **error);
+/* Runs the transfer, or in a check checks it. */
+MUST_CHECK bool context_transfer(const JobContext *context, const Transfer *transfer,
+                                 GError **error);

@@ -1,0 +1,274 @@
+#include "postgres/select.h"
+
+#include "postgres/horizon.h"
+
+#define LOCK_PATIENCE MINUTE
+#define LOCK_PAUSE (500 * MILLISECOND)
+#define LOCK_NOT_AVAILABLE "55P03"
+#define UNDEFINED_COLUMN "42703"
+
+/* With row security off, a policy raises an error where it would have hidden rows. The lock timeout
+ * is short only until the tables are locked: see describe_when_free(). */
+static const char BEGIN[] =
+    "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; SET LOCAL statement_timeout = '6h';"
+    "SET LOCAL lock_timeout = '100ms'; SET LOCAL idle_in_transaction_session_timeout = '60s';"
+    "SET LOCAL row_security = off; SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = iso_8601;"
+    "SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = hex;"
+    "SET LOCAL standard_conforming_strings = on;"
+    "SELECT " DECLARE_HARMLESS ", CASE WHEN current_setting('transaction_timeout', true) <> '0'"
+    " THEN set_config('transaction_timeout', '0', true) END;";
+
+void select_clear(Select *select)
+{
+    g_clear_pointer(&select->columns, columns_free);
+    g_clear_pointer(&select->types, g_array_unref);
+}
+
+bool select_connect(const Select *select, Stop *stop, PooledConnection *connection, GError **error)
+{
+    if (!pool_borrow(select->pool, stop, connection, error))
+        return false;
+    g_autofree char *script = g_strconcat(BEGIN, select->settings, NULL);
+    return pg_execute(connection->pg, script, error);
+}
+
+/* A result without rows that has the columns of `sql`. Waiting in Postgres's own queue for a locked
+ * table would keep one of the few connections from exports whose tables are free. */
+static PGresult *describe_when_free(const Select *select, PooledConnection *connection,
+                                    const char *sql, GError **error)
+{
+    g_autofree char *empty = g_strdup_printf("SELECT * FROM (%s\n) q LIMIT 0", sql);
+    Stop *stop = connection->stop;
+    int64_t deadline = uptime() + LOCK_PATIENCE;
+    for (;;) {
+        g_autoptr(GError) cause = NULL;
+        PGresult *description = pg_query(connection->pg, SQL(empty, NULL), &cause);
+        if (description != NULL)
+            return description;
+        if (!pg_failed_with(connection->pg, LOCK_NOT_AVAILABLE) || uptime() > deadline) {
+            error_pass(error, &cause);
+            return NULL;
+        }
+        pool_return(connection);
+        if (!stop_sleep(stop, LOCK_PAUSE, error) ||
+            !select_connect(select, stop, connection, error))
+            return NULL;
+    }
+}
+
+/* For an array that is not declared with several dimensions: its element, under any domains. */
+static const char ELEMENT_TYPE[] =
+    "WITH RECURSIVE element (id, modifier, depth) AS ("
+    "  SELECT typelem, $2::int, 0 FROM pg_type"
+    "  WHERE oid = $1 AND typinput = 'array_in'::regproc AND typdelim = ',' AND NOT EXISTS"
+    "   (SELECT FROM pg_attribute WHERE attrelid = $3 AND attnum = $4 AND attndims > 1)"
+    " UNION ALL SELECT typbasetype, greatest(typtypmod, modifier), depth + 1"
+    "  FROM element JOIN pg_type ON oid = id AND typtype = 'd')"
+    "SELECT id::int8, modifier FROM element ORDER BY depth DESC LIMIT 1";
+
+/* Postgres describes a domain as its base type. */
+static bool take_column(Pg *pg, const PGresult *description, int index, Column *column,
+                        GError **error)
+{
+    TypeId id = PQftype(description, index);
+    *column = (Column){.name = g_strdup(PQfname(description, index)),
+                       .type = column_type(id),
+                       .modifier = PQfmod(description, index),
+                       .position = (size_t)index};
+    if (column->type != NULL)
+        return true;
+    g_autoptr(PGresult) element =
+        pg_query(pg,
+                 SQL(ELEMENT_TYPE, digits(id).text, digits(column->modifier).text,
+                     digits(PQftable(description, index)).text,
+                     digits(PQftablecol(description, index)).text),
+                 error);
+    column->repeated = PQntuples(element) > 0;
+    if (column->repeated) {
+        column->type = column_type((TypeId)pg_integer(element, 0, 0, 0));
+        column->modifier = (int)pg_integer(element, 0, 1, -1);
+    }
+    if (column->type == NULL)
+        column->type = &OTHER_TYPE;
+    return element != NULL;
+}
+
+static bool take_columns(Select *select, Pg *pg, const PGresult *description, GError **error)
+{
+    if (PQnfields(description) == 0)
+        return error_set(error, ERROR_FAILED, "the SELECT has no column");
+    select->types = g_array_new(false, false, sizeof(TypeId));
+    select->columns = columns_new((size_t)PQnfields(description));
+    select->columns->check_utf8 = g_str_equal(pg_setting(pg, "server_encoding"), "SQL_ASCII");
+    for (int i = 0; i < PQnfields(description); i++) {
+        TypeId id = PQftype(description, i);
+        g_array_append_val(select->types, id);
+        if (!take_column(pg, description, i, &select->columns->at[i], error))
+            return false;
+    }
+    return true;
+}
+
+static bool has_same_types(const Select *select, const PGresult *description)
+{
+    if (PQnfields(description) != (int)select->types->len)
+        return false;
+    for (int i = 0; i < PQnfields(description); i++) {
+        if (PQftype(description, i) != g_array_index(select->types, TypeId, i))
+            return false;
+    }
+    return true;
+}
+
+bool select_describe(Select *select, PooledConnection *connection, const char *sql, GError **error)
+{
+    bool first = select->columns == NULL;
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(PGresult) description = describe_when_free(select, connection, sql, &cause);
+    if (description == NULL && (first || !pg_failed_with(connection->pg, UNDEFINED_COLUMN)))
+        return error_pass(error, &cause);
+    if (first && !take_columns(select, connection->pg, description, error))
+        return false;
+    /* Rows hold no types, so one that changed between two reads would be misread in silence. */
+    if (!has_same_types(select, description))
+        return error_set(error, ERROR_AGAIN,
+                         "the source's columns changed while it was being read");
+    return pg_execute(connection->pg, "SET LOCAL lock_timeout = '60s'", error);
+}
+
+/* Only built-in types have one id in every database. The name has no length, so that the target
+ * refuses a value that is too long, which a cast would cut short. */
+static const char CAST_NAME[] =
+    "SELECT format_type(t.oid, -1) FROM pg_type s, pg_type t, pg_cast"
+    " WHERE s.oid = $1 AND t.oid = $2 AND t.oid < 10000 AND t.typname !~ '^_?(reg|name$|char$)'"
+    " AND (castsource, casttarget) IN ((s.oid, t.oid), (s.typelem, t.typelem))";
+
+bool select_convert(Select *select, Pg *pg, const TypeId *types, GError **error)
+{
+    Columns *columns = select->columns;
+    columns->form = FORM_BINARY;
+    for (size_t i = 0; i < columns->count; i++) {
+        Column *column = &columns->at[i];
+        TypeId own = g_array_index(select->types, TypeId, column->position);
+        if (column->hashed || column_type(types[i]) == NULL)
+            columns->form = FORM_TEXT;
+        if (column->hashed || own == types[i])
+            continue;
+        g_autoptr(PGresult) cast =
+            pg_query(pg, SQL(CAST_NAME, digits(own).text, digits(types[i]).text), error);
+        if (cast == NULL)
+            return false;
+        if (PQntuples(cast) > 0)
+            column->cast = g_strdup(pg_text(cast, 0, 0));
+        else
+            columns->form = FORM_TEXT;
+    }
+    return true;
+}
+
+char *select_from(const Select *select, const char *sql)
+{
+    GString *from = g_string_new(NULL);
+    g_string_printf(from, " FROM (%s\n) q (c0", sql);
+    for (guint i = 1; i < select->types->len; i++)
+        g_string_append_printf(from, ", c%u", i);
+    return g_string_free(g_string_append_c(from, ')'), false);
+}
+
+static void append_column(GString *list, const Column *column, RowForm form)
+{
+    size_t at = column->position;
+    if (column->cast != NULL)
+        g_string_append_printf(list, "c%zu::%s", at, column->cast);
+    else if (form != FORM_VALUES || !column->type->read_as_text)
+        g_string_append_printf(list, "c%zu", at);
+    else if (column->repeated)
+        g_string_append_printf(list, "c%zu::text::text[]", at);
+    else if (column->type != &OTHER_TYPE)
+        g_string_append_printf(list, "c%zu::text", at);
+    else /* A cast to text is not always a type's own text (inet gains /32), but concat() is. */
+        g_string_append_printf(list, "CASE num_nulls(c%zu) WHEN 0 THEN concat(c%zu) END", at, at);
+}
+
+/* The stamp comes first. In a line of text it is its 8 bytes in hex, which needs no parsing. */
+static char *copy_statement(const Select *select, const char *sql)
+{
+    const Columns *columns = select->columns;
+    bool text = columns->form == FORM_TEXT;
+    GString *copy = g_string_new("COPY (SELECT ");
+    if (select->stamp.type != NULL) {
+        const char *type = select->stamp.type->id == TYPE_TIMESTAMPTZ ? "timestamptz" : "timestamp";
+        if (text)
+            g_string_append_printf(copy, "%s_send", type);
+        g_string_append_printf(copy, "(c%zu::%s), ", select->stamp.position, type);
+    }
+    for (size_t i = 0; i < columns->count; i++) {
+        g_string_append(copy, i > 0 ? ", " : "");
+        append_column(copy, &columns->at[i], columns->form);
+    }
+    g_autofree char *from = select_from(select, sql);
+    g_string_append_printf(copy, "%s) TO STDOUT (FORMAT %s)", from, text ? "text" : "binary");
+    return g_string_free(copy, false);
+}
+
+/* Takes the stamp off the front of a row. */
+static Instant take_stamp(RowForm form, Bytes *raw)
+{
+    enum { HEX_START = sizeof "\\\\x" - 1, HEX_END = HEX_START + 16 };
+    uint64_t bits = 0;
+    if (form == FORM_TEXT) {
+        if (raw->size <= HEX_END || raw->data[1] == 'N')
+            return INSTANT_MIN;
+        for (size_t i = HEX_START; i < HEX_END; i++)
+            bits = bits << 4 | (uint64_t)g_ascii_xdigit_value(raw->data[i]);
+        *raw = bytes_after(*raw, HEX_END + 1);
+    } else {
+        Bytes stamp;
+        if (!row_take_value(raw, &stamp) || stamp.size != sizeof bits)
+            return INSTANT_MIN;
+        bits = (uint64_t)read_int64(stamp.data);
+    }
+    /* A row at -infinity must lie above the floor that nothing has moved yet. */
+    return MAX((Instant)bits, INSTANT_EARLIEST + 1);
+}
+
+typedef struct {
+    const Select *select;
+    RowHandler handle;
+    void *context;
+    size_t rows, bytes;
+} Copy;
+
+static bool take_message(void *context, Bytes message, GError **error)
+{
+    Copy *copy = context;
+    RowForm form = copy->select->columns->form;
+    Row row = {.raw = message};
+    if (form != FORM_TEXT && !row_unframe(&row.raw, copy->bytes == 0, error))
+        return false;
+    copy->bytes += message.size;
+    if (row.raw.size == 0)
+        return true;
+    copy->rows++;
+    if (copy->select->stamp.type != NULL)
+        row.time = take_stamp(form, &row.raw);
+    return copy->handle(copy->context, &row, error);
+}
+
+bool select_copy(Select *select, PooledConnection *connection, const char *sql, RowHandler handle,
+                 void *context, GError **error)
+{
+    if (!select_describe(select, connection, sql, error))
+        return false;
+    /* Such a database stores any bytes. Its own check would fail without naming the row. */
+    if (select->columns->check_utf8 && select->columns->form == FORM_VALUES &&
+        !pg_execute(connection->pg, "SET LOCAL client_encoding = SQL_ASCII", error))
+        return false;
+    g_autofree char *statement = copy_statement(select, sql);
+    Copy copy = {select, handle, context, .rows = 0};
+    if (!pg_copy_out(connection->pg, statement, take_message, &copy, error))
+        return false;
+    select->bytes_read += copy.bytes;
+    select->rows_read += copy.rows;
+    return true;
+}

@@ -1,0 +1,47 @@
+/* Reads a SELECT: learns its columns, and copies its rows out in the form that a sink wants.
+ *
+ * A table's slices and a query's passes are many statements that differ only in their values. One
+ * Select stands for them all, so each call takes the statement's text, without a semicolon. Once it
+ * is described, any thread may read through it, on a connection of its own. */
+#pragma once
+#include "format/columns.h"
+#include "postgres/pool.h"
+
+/* Start one as {pool, settings}. Both are borrowed. */
+typedef struct {
+    Pool *pool;
+    const char *settings; /* SET LOCAL statements for each transaction, or "" */
+
+    /* Set by the first select_describe(). The caller may then rename, drop and convert columns. */
+    Columns *columns;
+    /* If its `type` is set: a time column that gives each row its time, whether or not it is sent.
+     * A row in which it is NULL gets INSTANT_MIN. */
+    Column stamp;
+    GArray *types;                        /* of TypeId: the statement's own columns */
+    _Atomic size_t rows_read, bytes_read; /* by the copies that have ended */
+} Select;
+
+/* Forgets the description. */
+void select_clear(Select *select);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Select, select_clear)
+
+/* Borrows a connection, and begins a read-only transaction in which no default of the role or the
+ * database can hide a row, bend a value or cut a long read short. */
+MUST_CHECK bool select_connect(const Select *select, Stop *stop, PooledConnection *connection,
+                               GError **error);
+/* Plans `sql` without running it, which locks its tables and so fixes its types. The first call
+ * takes its columns. Later ones give ERROR_AGAIN if the types are no longer the same.
+ *
+ * Where a table is locked, it gives the connection back while it waits, and then begins anew. */
+MUST_CHECK bool select_describe(Select *select, PooledConnection *connection, const char *sql,
+                                GError **error);
+/* Converts the columns to `types` where Postgres has a cast. They take FORM_BINARY if they then all
+ * match, and otherwise FORM_TEXT, from which the other side reads what is left. */
+MUST_CHECK bool select_convert(Select *select, Pg *pg, const TypeId *types, GError **error);
+
+/* " FROM (sql) q (c0, c1, …)", for the caller to free. Columns go by position, since a query's own
+ * names may be missing or doubled. */
+char *select_from(const Select *select, const char *sql);
+/* select_describe(), and then hands over each row with its `raw` set, and by a stamp its `time`. */
+MUST_CHECK bool select_copy(Select *select, PooledConnection *connection, const char *sql,
+                            RowHandler handle, void *context, GError **error);

@@ -1,0 +1,73 @@
+#include "run/source_export.h"
+
+#include "source/table.h"
+
+const EchoSource ECHO_SOURCES[] = {
+    {"web_analytics_events", "id", "received_at"},
+    {"mobile_analytics_events", "id", "received_at"},
+    {"automation_audit", "id", "occurred_at"},
+    {"integration_failures", "id", "occurred_at"},
+    {0},
+};
+
+const EchoSource *echo_source(const char *name)
+{
+    for (const EchoSource *source = ECHO_SOURCES; source->name != NULL; source++) {
+        if (g_ascii_strcasecmp(source->name, name) == 0)
+            return source;
+    }
+    return NULL;
+}
+
+bool source_export_init(SourceExport *compiled, const Clients *clients, Pool *pool,
+                        const Export *export, Task *task, GError **error)
+{
+    const EchoSource *source = echo_source(export->source);
+    if (source == NULL)
+        return error_set(error, ERROR_FAILED, "%s is not one of Echo's sources", export->source);
+    BigQueryOptions table = {.name = {export->project_id, export->dataset_id, export->table_id},
+                             .via = export->via,
+                             .manage_table = export->manage_table,
+                             .label = export->source};
+    compiled->key = g_strsplit(source->key_column, ",", 0);
+    compiled->transfer = (Transfer){
+        .name = "",
+        .mode = MODE_APPEND,
+        .source = table_source_new(task, pool, source->name, source->time_column, clients->late),
+        .destination = bigquery_destination_new(task, &clients->bigquery, &table),
+        .key = compiled->key,
+        .selection = export->selection,
+        .hash_key = clients->hash_key,
+        .start_from = export->start_from,
+        .max_bad_rows = export->max_bad_rows,
+    };
+    return true;
+}
+
+void source_export_clear(SourceExport *compiled)
+{
+    source_free(compiled->transfer.source);
+    destination_free(compiled->transfer.destination);
+    g_strfreev(compiled->key);
+}
+
+cJSON *source_export_schema(const Clients *clients, Pool *pool, const Export *export, Stop *stop,
+                            GError **error)
+{
+    g_autoptr(Task) task = task_new(NULL, stop);
+    g_auto(SourceExport) compiled = {0};
+    if (!source_export_init(&compiled, clients, pool, export, task, error) ||
+        !transfer_open_source(&compiled.transfer, NULL, error))
+        return NULL;
+    return columns_schema(compiled.transfer.source->columns);
+}
+
+bool source_export_first_mark(Pool *pool, Stop *stop, Marks *marks, GError **error)
+{
+    g_auto(PooledConnection) connection = {0};
+    if (!select_connect(&(Select){pool, .settings = ""}, stop, &connection, error))
+        return false;
+    Clock clock;
+    return clock_read(connection.pg, &(Stamping){.type = TYPE_TIMESTAMPTZ}, marks, true, &clock,
+                      error);
+}

@@ -1,0 +1,32 @@
+/* An export of one of Echo's sources, as the one transfer that it compiles to. */
+#pragma once
+#include "job/context.h"
+
+typedef struct {
+    const char *name, *key_column, *time_column;
+} EchoSource;
+
+/* In the order that the API lists them, ended by an entry without a name. */
+extern const EchoSource ECHO_SOURCES[];
+/* Whatever the case of `name`; NULL if there is none. */
+const EchoSource *echo_source(const char *name);
+
+/* Start one as {0}. */
+typedef struct {
+    Transfer transfer;
+    char **key;
+} SourceExport;
+
+/* Borrows everything. The source is read through `pool`. Nothing is opened yet. */
+MUST_CHECK bool source_export_init(SourceExport *compiled, const Clients *clients, Pool *pool,
+                                   const Export *export, Task *task, GError **error);
+void source_export_clear(SourceExport *compiled);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SourceExport, source_export_clear)
+
+/* The BigQuery schema of what the export sends, for the caller to free. ERROR_INVALID if its
+ * selection names a column that is not there. It may be a definition without a table. */
+cJSON *source_export_schema(const Clients *clients, Pool *pool, const Export *export, Stop *stop,
+                            GError **error);
+/* Takes the mark that a new export starts with, so that a transaction which opens before its first
+ * run can't hold the horizon back to the beginning of time. */
+MUST_CHECK bool source_export_first_mark(Pool *pool, Stop *stop, Marks *marks, GError **error);

@@ -1,0 +1,88 @@
+#include "transfer/decoder.h"
+
+Decoder decoder_for(const Transfer *transfer)
+{
+    const Columns *columns = transfer->source->columns;
+    Decoder decoder = {.columns = columns,
+                       .finds_time = !transfer->source->in_time_order && columns->time >= 0 &&
+                                     columns->form == FORM_VALUES,
+                       .by_content = transfer_goes_by_content(transfer),
+                       .hashes = transfer->selection.hash != NULL,
+                       .fields = g_new(Bytes, columns->count),
+                       .hash_texts = g_malloc_n(columns->count, HASH_TEXT_SIZE),
+                       .hashed_row = g_string_new(NULL),
+                       .key = g_string_new(NULL)};
+    if (decoder.hashes)
+        hasher_init(&decoder.hasher, transfer->hash_key);
+    return decoder;
+}
+
+void decoder_clear(Decoder *decoder)
+{
+    g_free(decoder->fields);
+    g_free(decoder->hash_texts);
+    g_string_free(decoder->hashed_row, true);
+    g_string_free(decoder->key, true);
+}
+
+/* `raw` is written anew too, so that no sink can come by a value in the clear. */
+static void hash_fields(Decoder *decoder, Row *row)
+{
+    const Columns *columns = decoder->columns;
+    for (size_t i = 0; i < columns->count; i++) {
+        if (!columns->at[i].hashed || decoder->fields[i].data == NULL)
+            continue;
+        char *text = decoder->hash_texts + i * HASH_TEXT_SIZE;
+        hasher_write(&decoder->hasher, columns->form, decoder->fields[i], text);
+        decoder->fields[i] = (Bytes){text, HASH_TEXT_SIZE};
+    }
+    row_join(columns->form, decoder->fields, columns->count,
+             g_string_truncate(decoder->hashed_row, 0));
+    row->raw = bytes_in(decoder->hashed_row);
+}
+
+/* A key is its value as text. In one of several columns each but the last is written as
+ * length:value, so that (1, 23) and (12, 3) differ. Digests are made of this, so it never changes.
+ */
+static bool write_key(const Decoder *decoder, const Row *row, GError **error)
+{
+    const Columns *columns = decoder->columns;
+    GString *key = decoder->key;
+    bytes_written(key, key->str);
+    for (size_t i = 0; i < columns->key_count; i++) {
+        const Column *column = &columns->at[columns->key[i]];
+        Bytes value = row->fields[columns->key[i]];
+        if (value.data == NULL)
+            return error_set(
+                error, ERROR_FAILED,
+                "the row at %s has a NULL %s, which is to tell rows apart; give it one",
+                instant_text(row->time).text, column->name);
+        size_t start = key->len;
+        if (columns->form == FORM_TEXT)
+            bytes_add(key, value);
+        else
+            column_append_plain(column, value, key);
+        if (i + 1 < columns->key_count) {
+            char length[24];
+            g_snprintf(length, sizeof length, "%zu:", key->len - start);
+            g_string_append_c(g_string_insert(key, (gssize)start, length), ',');
+        }
+    }
+    return true;
+}
+
+bool decoder_open(Decoder *decoder, Row *row, GError **error)
+{
+    const Columns *columns = decoder->columns;
+    if (!row_split(columns->form, row->raw, decoder->fields, columns->count, error))
+        return false;
+    row->fields = decoder->fields;
+    if (decoder->hashes)
+        hash_fields(decoder, row);
+    if (decoder->finds_time) /* no slice selects a NULL */
+        row->time = column_instant(row->fields[columns->time]);
+    if (!write_key(decoder, row, error))
+        return false;
+    row->key = decoder->by_content ? row->raw : bytes_in(decoder->key);
+    return true;
+}

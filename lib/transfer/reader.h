@@ -1,0 +1,17 @@
+/* Turns a source's slices into pages, on as many threads as the source allows. */
+#pragma once
+#include "transfer/ledger.h"
+#include "transfer/queue.h"
+
+/* What the two sides of a pipeline share. Everything is borrowed. */
+typedef struct {
+    const Transfer *transfer;
+    Checkpoint *checkpoint;
+    const DigestSet *present; /* for a repair: the keys that the destination has */
+    Sink *sink;
+    Ledger *ledger;
+    PageQueue *queue;
+} Pipeline;
+
+/* Returns once every slice is in the queue, or the queue has a failure. */
+void read_slices(const Pipeline *pipeline);
