@@ -173,8 +173,7 @@ static bool check_lists(const Call *call, const char *source, const cJSON *out, 
     const Selection *selection = &export->selection;
     if (selection->columns == NULL && selection->exclude == NULL && selection->hash == NULL)
         return true;
-    g_free(export->source);
-    export->source = g_strdup(source);
+    export->source = source;
     g_autoptr(Stop) deadline = call_deadline();
     const Services *services = call->app->services;
     g_autoptr(GError) cause = NULL;

@@ -18,15 +18,23 @@ typedef enum {
 
 /* Always returns false, for `return error_set(…)`. */
 bool error_set(GError **error, ErrorKind kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* The same for a function that returns a pointer. */
+#define error_null(error, ...) (error_set(error, __VA_ARGS__), NULL)
 GQuark error_domain(void);
 
-/* These two are inline so that the static analyser sees what they return. */
+/* These are inline so that the static analyser sees what they return. */
 
 /* Moves `*cause` into `error`. */
 static inline bool error_pass(GError **error, GError **cause)
 {
     g_propagate_error(error, g_steal_pointer(cause));
     return false;
+}
+
+static inline void *error_pass_null(GError **error, GError **cause)
+{
+    error_pass(error, cause);
+    return NULL;
 }
 
 static inline bool error_is(const GError *error, ErrorKind kind)

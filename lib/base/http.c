@@ -67,18 +67,15 @@ static char *allowed_host(const char *name, const char *url, bool plain_http_ok,
     if (curl_url_set(parsed, CURLUPART_URL, url, 0) != CURLUE_OK ||
         curl_url_get(parsed, CURLUPART_SCHEME, &scheme, 0) != CURLUE_OK ||
         curl_url_get(parsed, CURLUPART_HOST, &host, 0) != CURLUE_OK ||
-        !(g_str_equal(scheme, "https") || g_str_equal(scheme, "http"))) {
-        error_set(error, ERROR_INVALID, "%s must be a URL that starts with https:// or http://",
-                  name);
-        return NULL;
-    }
-    if (g_str_equal(scheme, "http") && !plain_http_ok && !is_loopback(host)) {
-        error_set(error, ERROR_INVALID,
-                  "%s must use https: credentials go over plain http only to this machine, not "
-                  "to %s",
-                  name, host);
-        return NULL;
-    }
+        !(g_str_equal(scheme, "https") || g_str_equal(scheme, "http")))
+        return error_null(error, ERROR_INVALID,
+                          "%s must be a URL that starts with https:// or http://", name);
+    if (g_str_equal(scheme, "http") && !plain_http_ok && !is_loopback(host))
+        return error_null(
+            error, ERROR_INVALID,
+            "%s must use https: credentials go over plain http only to this machine, not "
+            "to %s",
+            name, host);
     return g_steal_pointer(&host);
 }
 

@@ -57,11 +57,9 @@ static const char *check_tokens(const char **at)
 cJSON *json_parse(const char *text, size_t size, GError **error)
 {
     const char *at;
-    if (!g_utf8_validate_len(text, size, &at)) {
-        error_set(error, ERROR_INVALID, "not valid JSON: %s at byte %td",
-                  *at == '\0' ? "a NUL character" : "invalid UTF-8", at - text);
-        return NULL;
-    }
+    if (!g_utf8_validate_len(text, size, &at))
+        return error_null(error, ERROR_INVALID, "not valid JSON: %s at byte %td",
+                          *at == '\0' ? "a NUL character" : "invalid UTF-8", at - text);
     g_autofree char *terminated = g_strndup(text, size);
     at = terminated;
     const char *fault = check_tokens(&at);

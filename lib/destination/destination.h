@@ -33,8 +33,8 @@ struct Sink {
      * Called when the batch is full, and after the last page. It may reject rows as `write` does.
      */
     bool (*commit)(Sink *sink, GPtrArray *rejected, Stop *stop, GError **error);
-    /* Discards what is staged. */
-    void (*free)(Sink *sink);
+    /* Optional. Discards what is staged, and frees what the sink's own struct points to. */
+    void (*clear)(Sink *sink);
 };
 
 typedef struct Destination Destination;
@@ -81,15 +81,17 @@ struct Destination {
     bool (*recover)(Destination *destination, const Batch *batch, int64_t rows, int64_t age,
                     bool *stored, GError **error);
     const Comparer *comparer; /* NULL if its rows can't be listed */
-    void (*free)(Destination *destination);
+    /* Optional. Frees what the destination's own struct points to. */
+    void (*clear)(Destination *destination);
 };
 
 /* Both accept NULL. */
 
 static inline void sink_free(Sink *sink)
 {
-    if (sink != NULL)
-        sink->free(sink);
+    if (sink != NULL && sink->clear != NULL)
+        sink->clear(sink);
+    g_free(sink);
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sink, sink_free)
 
@@ -99,6 +101,8 @@ static inline void destination_free(Destination *destination)
         return;
     g_free(destination->name);
     g_free(destination->identity);
-    destination->free(destination);
+    if (destination->clear != NULL)
+        destination->clear(destination);
+    g_free(destination);
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Destination, destination_free)

@@ -8,7 +8,7 @@
 typedef struct {
     char **columns; /* only these; NULL for all */
     char **exclude, **hash;
-    char *key_check; /* hash_key_check() of the key that the hashes so far were made with */
+    const char *key_check; /* hash_key_check() of the key that the hashes so far were made with */
 } Selection;
 
 /* For the next three, `names` are those of all the source's columns. */

@@ -99,28 +99,15 @@ bool google_try(Google *google, const GoogleRequest *request, HttpReply *reply, 
            google_refused(request, reply, error);
 }
 
-bool google_call(Google *google, const GoogleRequest *request, HttpReply *reply, Stop *stop,
-                 GError **error)
-{
-    g_autoptr(GError) cause = NULL;
-    Retry retry = retry_within(GOOGLE_RETRY_BUDGET);
-    while (!google_try(google, request, reply, stop, &cause)) {
-        if (!error_is(cause, ERROR_UNAVAILABLE) || !retry_pause(&retry, reply->retry_after, stop))
-            return error_pass(error, &cause);
-        g_clear_error(&cause);
-    }
-    return true;
-}
-
 cJSON *google_parse(const GoogleRequest *request, const HttpReply *reply, GError **error)
 {
     g_autoptr(cJSON) answer = json_parse(reply->body->str, reply->body->len, NULL);
     if (cJSON_IsObject(answer) && http_succeeded(reply->status))
         return g_steal_pointer(&answer);
     g_autofree char *quote = error_quote(reply->body->str);
-    error_set(error, ERROR_FAILED, "%s failed: the answer, HTTP %ld, is not Google's JSON: %s",
-              request->doing, reply->status, quote);
-    return NULL;
+    return error_null(error, ERROR_FAILED,
+                      "%s failed: the answer, HTTP %ld, is not Google's JSON: %s", request->doing,
+                      reply->status, quote);
 }
 
 bool google_send_json(Google *google, const GoogleRequest *request, const cJSON *body,
@@ -134,7 +121,14 @@ bool google_send_json(Google *google, const GoogleRequest *request, const cJSON 
         filled.http.body = &part;
         filled.http.body_parts = 1;
     }
-    return google_call(google, &filled, reply, stop, error);
+    g_autoptr(GError) cause = NULL;
+    Retry retry = retry_within(GOOGLE_RETRY_BUDGET);
+    while (!google_try(google, &filled, reply, stop, &cause)) {
+        if (!error_is(cause, ERROR_UNAVAILABLE) || !retry_pause(&retry, reply->retry_after, stop))
+            return error_pass(error, &cause);
+        g_clear_error(&cause);
+    }
+    return true;
 }
 
 cJSON *google_json(Google *google, const GoogleRequest *request, const cJSON *body, Stop *stop,

@@ -31,10 +31,8 @@ char *google_url(const Google *google, GoogleService service, const char *path, 
  * or 410, ERROR_CONFLICT for a 409 or 412, ERROR_STOPPED, or ERROR_FAILED. */
 MUST_CHECK bool google_try(Google *google, const GoogleRequest *request, HttpReply *reply,
                            Stop *stop, GError **error);
-/* google_try(), again while the cause is a transient one, within the retry budget. */
-MUST_CHECK bool google_call(Google *google, const GoogleRequest *request, HttpReply *reply,
-                            Stop *stop, GError **error);
-/* google_call() with a JSON `body`, or NULL. */
+/* google_try() with a JSON `body`, or NULL. It tries again while the cause is a transient one,
+ * within the retry budget. */
 MUST_CHECK bool google_send_json(Google *google, const GoogleRequest *request, const cJSON *body,
                                  HttpReply *reply, Stop *stop, GError **error);
 /* The same for a small JSON answer, which the caller frees.

@@ -89,10 +89,8 @@ cJSON *load_job_await(Google *google, const LoadJob *job, cJSON *resource, Stop 
             error_set(&cause, ERROR_FAILED,
                       "BigQuery does not say what became of load job %s; the next run asks again",
                       job->id);
-        if (cause != NULL && (!error_is(cause, ERROR_NOT_FOUND) || waited > LONGEST_UNSEEN)) {
-            error_pass(error, &cause);
-            return NULL;
-        }
+        if (cause != NULL && (!error_is(cause, ERROR_NOT_FOUND) || waited > LONGEST_UNSEEN))
+            return error_pass_null(error, &cause);
     }
     return g_steal_pointer(&latest);
 }
@@ -112,8 +110,7 @@ cJSON *load_job_resolve(Google *google, const LoadJob *job, Stop *stop, GError *
     }
     if (resource != NULL || error_is(cause, ERROR_CONFLICT))
         return load_job_await(google, job, resource, stop, error);
-    error_pass(error, &cause);
-    return NULL;
+    return error_pass_null(error, &cause);
 }
 
 static const cJSON *error_result(const cJSON *resource)

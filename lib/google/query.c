@@ -57,10 +57,8 @@ static GString *job_url(const Query *query, const char *collection, GError **err
 {
     const char *id = json_text(query->reference, "jobId"),
                *location = json_text(query->reference, "location");
-    if (id == NULL) {
-        error_set(error, ERROR_FAILED, "a BigQuery query failed: the answer names no job");
-        return NULL;
-    }
+    if (id == NULL)
+        return error_null(error, ERROR_FAILED, "a BigQuery query failed: the answer names no job");
     g_autofree char *url =
         google_url(query->google, GOOGLE_BIGQUERY, "/bigquery/v2/projects/{}/{}/{}?",
                    query->project, collection, id);
@@ -117,17 +115,14 @@ Query *query_run(Google *google, const char *project, const char *location, cons
          */
         bool job_failed = error_is(cause, ERROR_AGAIN) ||
                           (error_is(cause, ERROR_UNAVAILABLE) && query->reference != NULL);
-        if (!job_failed || !retry_pause(&retry, 0, stop)) {
-            error_pass(error, &cause);
-            return NULL;
-        }
+        if (!job_failed || !retry_pause(&retry, 0, stop))
+            return error_pass_null(error, &cause);
         g_clear_error(&cause);
     }
     query->first = cJSON_Duplicate(query->page, true);
     if (cJSON_IsArray(query_fields(query)) && query_total_rows(query) >= 0)
         return g_steal_pointer(&query);
-    error_set(error, ERROR_FAILED, "a BigQuery query gave no table; it must be a SELECT");
-    return NULL;
+    return error_null(error, ERROR_FAILED, "a BigQuery query gave no table; it must be a SELECT");
 }
 
 cJSON *query_try(Google *google, const char *project, const char *location, const char *sql,

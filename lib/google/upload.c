@@ -51,11 +51,9 @@ Upload *upload_start(Google *google, const GoogleRequest *request, const cJSON *
     g_auto(HttpReply) reply = {0};
     if (!google_send_json(google, &opening, resource, &reply, stop, error))
         return NULL;
-    if (reply.location == NULL || !http_succeeded(reply.status)) {
-        error_set(error, ERROR_FAILED, "%s failed: the answer, HTTP %ld, opens no upload",
-                  request->doing, reply.status);
-        return NULL;
-    }
+    if (reply.location == NULL || !http_succeeded(reply.status))
+        return error_null(error, ERROR_FAILED, "%s failed: the answer, HTTP %ld, opens no upload",
+                          request->doing, reply.status);
     /* The token and the rows go to the host that was configured, whichever one the answer names. */
     Upload *upload = g_new(Upload, 1);
     *upload =

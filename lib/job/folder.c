@@ -7,10 +7,9 @@ enum { LARGEST_FILE = 4 << 20, NAME_PARTS = 3 };
 
 static char *find_root(const char *jobs_folder, GError **error)
 {
-    if (jobs_folder == NULL) {
-        error_set(error, ERROR_INVALID, "job needs ECHO_JOBS_DIR, which this server does not have");
-        return NULL;
-    }
+    if (jobs_folder == NULL)
+        return error_null(error, ERROR_INVALID,
+                          "job needs ECHO_JOBS_DIR, which this server does not have");
     g_autofree char *inside = g_strconcat(jobs_folder, "/.", NULL);
     char *root = realpath(inside, NULL);
     if (root == NULL)
@@ -46,9 +45,8 @@ GString *job_read(const Job *job, const char *file, GError **error)
     const char *obstacle = find_file(job, file, &path);
     if (obstacle == NULL && g_file_get_contents(path, &content, &size, &cause))
         return g_string_new_len(content, (gssize)size);
-    error_set(error, ERROR_INVALID, "cannot read %s: %s", file,
-              obstacle != NULL ? obstacle : cause->message);
-    return NULL;
+    return error_null(error, ERROR_INVALID, "cannot read %s: %s", file,
+                      obstacle != NULL ? obstacle : cause->message);
 }
 
 bool job_fault(Job *job, const char *file, int line, const char *format, ...)
@@ -90,11 +88,9 @@ static Job *job_in(const char *root, const char *folder)
 
 Job *job_find(const char *jobs_folder, const char *name, GError **error)
 {
-    if (!g_regex_match_simple("^[^./]+\\.[^./]+\\.[^./]+\\z", name, G_REGEX_RAW, 0)) {
-        error_set(error, ERROR_INVALID, "job must be a name like route.schema.table; got %.200s",
-                  name);
-        return NULL;
-    }
+    if (!g_regex_match_simple("^[^./]+\\.[^./]+\\.[^./]+\\z", name, G_REGEX_RAW, 0))
+        return error_null(error, ERROR_INVALID,
+                          "job must be a name like route.schema.table; got %.200s", name);
     g_autofree char *root = find_root(jobs_folder, error);
     g_autofree char *folder = g_strdelimit(g_strdup(name), ".", '/');
     if (root != NULL && holds_job(root, folder))

@@ -51,9 +51,8 @@ Job *job_load(const char *jobs_folder, const char *name, GError **error)
     job_file_read(job);
     if (job->fault.cause == NULL)
         return g_steal_pointer(&job);
-    error_set(error, ERROR_INVALID, "job %s has a fault: %s, line %d: %s", name, job->fault.file,
-              job->fault.line, job->fault.cause);
-    return NULL;
+    return error_null(error, ERROR_INVALID, "job %s has a fault: %s, line %d: %s", name,
+                      job->fault.file, job->fault.line, job->fault.cause);
 }
 
 /* The whole job has succeeded, so the rows of its files have been put to use. */

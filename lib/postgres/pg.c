@@ -236,10 +236,9 @@ static bool succeeded(PGresult *result)
 PGresult *pg_script(Pg *pg, const char *sql, GError **error)
 {
     g_autoptr(PGresult) result = collect(pg, PQsendQuery(pg->connection, sql), error);
-    if (result != NULL && PQtransactionStatus(pg->connection) == PQTRANS_ACTIVE) {
-        error_set(error, ERROR_FAILED, "COPY with STDIN or STDOUT can't be part of a script");
-        return NULL;
-    }
+    if (result != NULL && PQtransactionStatus(pg->connection) == PQTRANS_ACTIVE)
+        return error_null(error, ERROR_FAILED,
+                          "COPY with STDIN or STDOUT can't be part of a script");
     return g_steal_pointer(&result);
 }
 

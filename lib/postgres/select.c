@@ -45,10 +45,8 @@ static PGresult *describe_when_free(const Select *select, PooledConnection *conn
         PGresult *description = pg_query(connection->pg, SQL(empty, NULL), &cause);
         if (description != NULL)
             return description;
-        if (!pg_failed_with(connection->pg, LOCK_NOT_AVAILABLE) || uptime() > deadline) {
-            error_pass(error, &cause);
-            return NULL;
-        }
+        if (!pg_failed_with(connection->pg, LOCK_NOT_AVAILABLE) || uptime() > deadline)
+            return error_pass_null(error, &cause);
         pool_return(connection);
         if (!stop_sleep(stop, LOCK_PAUSE, error) ||
             !select_connect(select, stop, connection, error))

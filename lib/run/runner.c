@@ -17,7 +17,6 @@ struct Ticket {
     char *export_id;
     int64_t queued_at;
     Run *run; /* NULL until claimed */
-    unsigned holders;
     /* While a worker has it: how many rows it had moved when last seen to move, and when that was.
      */
     int64_t rows_moved, moved_at;
@@ -39,20 +38,19 @@ struct Runner {
     bool stopping;
 };
 
-void ticket_release(Ticket *ticket)
+static void ticket_clear(void *pointer)
 {
-    if (ticket == NULL)
-        return;
-    {
-        HOLD(&ticket->runner->monitor);
-        if (--ticket->holders > 0)
-            return;
-    }
+    Ticket *ticket = pointer;
     run_free(ticket->run);
     cJSON_Delete(ticket->report);
     g_clear_error(&ticket->failure);
     g_free(ticket->export_id);
-    g_free(ticket);
+}
+
+void ticket_release(Ticket *ticket)
+{
+    if (ticket != NULL)
+        g_atomic_rc_box_release_full(ticket, ticket_clear);
 }
 
 cJSON *ticket_wait(Ticket *ticket, GError **error)
@@ -68,10 +66,9 @@ cJSON *ticket_wait(Ticket *ticket, GError **error)
 /* Needs the monitor. One holder is the caller, and the other the queue. */
 static Ticket *enqueue(Runner *runner, GQueue *queue, const char *export_id)
 {
-    Ticket *ticket = g_new(Ticket, 1);
-    *ticket =
-        (Ticket){runner, g_strdup(export_id), uptime(), .holders = 2, .outcome = MONITOR_INIT};
-    g_queue_push_tail(queue, ticket);
+    Ticket *ticket = g_atomic_rc_box_new(Ticket);
+    *ticket = (Ticket){runner, g_strdup(export_id), uptime(), .outcome = MONITOR_INIT};
+    g_queue_push_tail(queue, g_atomic_rc_box_acquire(ticket));
     monitor_wake_all(&runner->monitor);
     return ticket;
 }
@@ -240,8 +237,7 @@ static GPtrArray *hold_leased(Runner *runner, GPtrArray *runs)
     HOLD(&runner->monitor);
     for (guint i = 0; i < runner->leased->len; i++) {
         Ticket *ticket = runner->leased->pdata[i];
-        ticket->holders++;
-        g_ptr_array_add(tickets, ticket);
+        g_ptr_array_add(tickets, g_atomic_rc_box_acquire(ticket));
         g_ptr_array_add(runs, ticket->run);
     }
     return tickets;

@@ -65,12 +65,11 @@ static bool read_slice(Source *base, Slice *slice, RowHandler handle, void *cont
     return bigquery_read(query, handle, context, stop, error);
 }
 
-static void free_queries(Source *base)
+static void clear_queries(Source *base)
 {
     BigQuerySource *source = (BigQuerySource *)base;
     query_free(source->first);
     columns_free(source->columns);
-    g_free(source);
 }
 
 Source *bigquery_source_new(Task *task, Google *google, const char *project, const char *location,
@@ -82,7 +81,7 @@ Source *bigquery_source_new(Task *task, Google *google, const char *project, con
                                         .readers = QUERIES_AT_ONCE,
                                         .open = open_queries,
                                         .read = read_slice,
-                                        .free = free_queries},
+                                        .clear = clear_queries},
                                .google = google,
                                .project = project,
                                .location = location,

@@ -390,13 +390,12 @@ static bool open_changes(Source *base, const ReadRequest *request, GError **erro
     return changes->first_value != NULL;
 }
 
-static void free_changes(Source *base)
+static void clear_changes(Source *base)
 {
     Changes *changes = (Changes *)base;
     spool_clear(&changes->at.held);
     select_clear(&changes->select);
     g_free(changes->first_value);
-    g_free(changes);
 }
 
 Source *changes_source_new(Task *task, const QueryLayout *layout, const char *sql, Limit limit,
@@ -410,7 +409,7 @@ Source *changes_source_new(Task *task, const QueryLayout *layout, const char *sq
                                   .open = open_changes,
                                   .plan = plan_pass,
                                   .read = read_pass,
-                                  .free = free_changes},
+                                  .clear = clear_changes},
                          .layout = *layout,
                          .sql = sql,
                          .limit = limit,

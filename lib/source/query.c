@@ -96,10 +96,9 @@ static bool read_slice(Source *base, Slice *slice, RowHandler handle, void *cont
     return select_copy(select, &slice->connection, slice->query, handle, context, error);
 }
 
-static void free_queries(Source *base)
+static void clear_queries(Source *base)
 {
     select_clear(&((QuerySource *)base)->select);
-    g_free(base);
 }
 
 Source *query_source_new(Task *task, const QueryLayout *layout, char *const *sqls)
@@ -110,7 +109,7 @@ Source *query_source_new(Task *task, const QueryLayout *layout, char *const *sql
                                      .readers = pool_size(layout->pool),
                                      .open = open_queries,
                                      .read = read_slice,
-                                     .free = free_queries},
+                                     .clear = clear_queries},
                             .layout = *layout,
                             .sqls = sqls,
                             .select = {layout->pool, .settings = ""}};

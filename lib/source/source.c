@@ -39,7 +39,8 @@ void source_free(Source *source)
     if (source == NULL)
         return;
     g_queue_clear_full(&source->slices, (GDestroyNotify)slice_free);
-    source->free(source);
+    source->clear(source);
+    g_free(source);
 }
 
 static bool find_key(const Source *source, Columns *columns, char **key, GError **error)

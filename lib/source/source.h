@@ -56,7 +56,8 @@ struct Source {
     /* Optional, for verify: an array of DayChecksum, in order, for the caller to free. A source
      * that has it also reads slices of any range or keys. */
     GArray *(*checksum_days)(Source *source, TimeRange range, GError **error);
-    void (*free)(Source *source);
+    /* Frees what the source's own struct points to. */
+    void (*clear)(Source *source);
 };
 
 /* Drops the slices of an earlier opening, and calls `open`. */

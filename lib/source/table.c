@@ -277,13 +277,12 @@ bool table_source_count(Source *source, Instant after, int64_t *rows, GError **e
     return true;
 }
 
-static void free_table(Source *base)
+static void clear_table(Source *base)
 {
     Table *table = (Table *)base;
     close_table(table);
     g_free(table->quoted_name);
     g_free(table->quoted_time);
-    g_free(table);
 }
 
 Source *table_source_new(Task *task, Pool *pool, const char *name, const char *time_column,
@@ -297,7 +296,7 @@ Source *table_source_new(Task *task, Pool *pool, const char *name, const char *t
                               .plan = plan_slice,
                               .read = read_slice,
                               .checksum_days = checksum_days,
-                              .free = free_table},
+                              .clear = clear_table},
                      .time_column = time_column,
                      .quoted_name = pg_quote_name(name),
                      .quoted_time = pg_quote_name(time_column),

@@ -15,24 +15,25 @@ static Instant time_or_min(const cJSON *fields, const char *name)
     return text != NULL && instant_parse(name, text, &time, NULL) ? time : INSTANT_MIN;
 }
 
-Export *export_from_json(const cJSON *fields)
+Export *export_from_json(const cJSON *definition)
 {
+    cJSON *fields = cJSON_Duplicate(definition, true);
     Export *export = g_new(Export, 1);
     *export = (Export){
-        .id = g_strdup(json_text(fields, "id")),
-        .source = g_strdup(json_text(fields, "source")),
-        .job = g_strdup(json_text(fields, "job")),
-        .project_id = g_strdup(json_text(fields, "project_id")),
-        .dataset_id = g_strdup(json_text(fields, "dataset_id")),
-        .table_id = g_strdup(json_text(fields, "table_id")),
-        .via = g_strdup(json_text(fields, "via")),
+        .fields = fields,
+        .id = json_text(fields, "id"),
+        .source = json_text(fields, "source"),
+        .job = json_text(fields, "job"),
+        .project_id = json_text(fields, "project_id"),
+        .dataset_id = json_text(fields, "dataset_id"),
+        .table_id = json_text(fields, "table_id"),
+        .via = json_text(fields, "via"),
         .manage_table = json_flag(fields, "manage_table"),
         .start_from = time_or_min(fields, "start_from"),
         .exported_through = time_or_min(fields, "exported_through"),
         .selection = {json_strings(json_get(fields, "columns")),
                       json_strings(json_get(fields, "exclude")),
-                      json_strings(json_get(fields, "hash")),
-                      g_strdup(json_text(fields, "hash_key_check"))},
+                      json_strings(json_get(fields, "hash")), json_text(fields, "hash_key_check")},
         .max_bad_rows = json_integer(fields, "max_bad_rows", 0),
     };
     return export;
@@ -42,11 +43,7 @@ void export_free(Export *export)
 {
     if (export == NULL)
         return;
-    char *texts[] = {
-        export->id,         export->source,   export->job, export->project_id,
-        export->dataset_id, export->table_id, export->via, export->selection.key_check};
-    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-        g_free(texts[i]);
+    cJSON_Delete(export->fields);
     g_strfreev(export->selection.columns);
     g_strfreev(export->selection.exclude);
     g_strfreev(export->selection.hash);

@@ -8,9 +8,10 @@
 
 /* An export as the loader needs it. It has either `source` and the table's ids, or `job`. */
 typedef struct {
-    char *id; /* NULL for a definition that is not stored */
-    char *source, *job, *project_id, *dataset_id, *table_id;
-    char *via; /* "stado" or "google"; NULL while the settings decide */
+    cJSON *fields;  /* which the texts below point into */
+    const char *id; /* NULL for a definition that is not stored */
+    const char *source, *job, *project_id, *dataset_id, *table_id;
+    const char *via; /* "stado" or "google"; NULL while the settings decide */
     bool manage_table;
     Instant start_from, exported_through; /* INSTANT_MIN for none */
     Selection selection;
@@ -20,8 +21,8 @@ typedef struct {
     int64_t resumed_rows; /* that a failed load has delivered since exported_through */
 } Export;
 
-/* `fields` is an object with the names of warehouse_exports's columns, already checked. */
-Export *export_from_json(const cJSON *fields);
+/* `definition` is an object with the names of warehouse_exports's columns, already checked. */
+Export *export_from_json(const cJSON *definition);
 void export_free(Export *export);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Export, export_free)
 

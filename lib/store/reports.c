@@ -24,10 +24,9 @@ char *reports_list(Pool *pool, const char *export_id, int64_t limit, const char 
                     error);
     if (!store_found(result, export_id, error))
         return NULL;
-    if (before != NULL && !pg_flag(result, 0, 1)) {
-        error_set(error, ERROR_NOT_FOUND, "export %s has no run with id %.200s", export_id, before);
-        return NULL;
-    }
+    if (before != NULL && !pg_flag(result, 0, 1))
+        return error_null(error, ERROR_NOT_FOUND, "export %s has no run with id %.200s", export_id,
+                          before);
     return g_strdup(pg_text(result, 0, 0));
 }
 

@@ -65,10 +65,8 @@ PGresult *store_query_patiently(Pool *pool, const Statement *statement, Stop *st
         if (result != NULL)
             return result;
         if (!error_is(cause, ERROR_UNAVAILABLE) || stop_is_forced(stop) ||
-            !retry_pause(&retry, 0, NULL)) {
-            error_pass(error, &cause);
-            return NULL;
-        }
+            !retry_pause(&retry, 0, NULL))
+            return error_pass_null(error, &cause);
     }
 }
 

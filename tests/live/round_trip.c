@@ -75,5 +75,6 @@ TEST(rows_come_back_from_bigquery_as_they_left)
     g_autoptr(GError) error = NULL;
     g_auto(HttpReply) reply = {0};
     GoogleRequest removal = {{"DELETE", .url = url}, .doing = "deleting the table"};
-    ck_assert_msg(google_call(google, &removal, &reply, NULL, &error), "%s", error->message);
+    ck_assert_msg(google_send_json(google, &removal, NULL, &reply, NULL, &error), "%s",
+                  error->message);
 }

@@ -105,12 +105,11 @@ static void check(Destination *base, const Columns *columns)
         task_note_failure(task, "table", &cause);
 }
 
-static void free_table(Destination *base)
+static void clear_table(Destination *base)
 {
     BigQueryTable *table = (BigQueryTable *)base;
     cJSON_Delete(table->resource);
     g_clear_error(&table->missing);
-    g_free(table);
 }
 
 Destination *bigquery_destination_new(Task *task, const BigQueryClients *clients,
@@ -127,7 +126,7 @@ Destination *bigquery_destination_new(Task *task, const BigQueryClients *clients
                                       .check = check,
                                       .recover = load_job_recover,
                                       .comparer = &BIGQUERY_COMPARER,
-                                      .free = free_table},
+                                      .clear = clear_table},
                              .clients = *clients,
                              .options = *options};
     return &table->base;

@@ -91,12 +91,10 @@ static GArray *checksum_days(Destination *base, const Columns *columns, TimeRang
     BigQueryTable *table = (BigQueryTable *)base;
     /* The two sides spell other types differently, and every row would look missing. */
     const Column *key = &columns->at[columns->key[0]];
-    if (!g_str_equal(key->type->bigquery, "STRING") && !g_str_equal(key->type->bigquery, "INT64")) {
-        error_set(error, ERROR_INVALID,
-                  "verify needs a key that is a uuid, an integer or text; %s is %s", key->name,
-                  key->type->postgres);
-        return NULL;
-    }
+    if (!g_str_equal(key->type->bigquery, "STRING") && !g_str_equal(key->type->bigquery, "INT64"))
+        return error_null(error, ERROR_INVALID,
+                          "verify needs a key that is a uuid, an integer or text; %s is %s",
+                          key->name, key->type->postgres);
     if (!base->seen && !bigquery_table_read(table, error))
         return NULL;
     g_autoptr(GArray) days = g_array_new(false, false, sizeof(DayChecksum));

@@ -169,14 +169,13 @@ static bool commit(Sink *base, GPtrArray *rejected, Stop *stop, GError **error)
     return error_set(error, ERROR_AGAIN, "BigQuery load job %s loaded nothing", job.id);
 }
 
-static void free_sink(Sink *base)
+static void clear_sink(Sink *base)
 {
     LoadJobSink *sink = (LoadJobSink *)base;
     drop_job(sink);
     bigquery_table_end_encoder(sink->table, sink->encoder);
     g_hash_table_unref(sink->partitions);
     g_free(sink->location);
-    g_free(sink);
 }
 
 Sink *load_job_sink_new(BigQueryTable *table, const Columns *columns, GError **error)
@@ -185,18 +184,16 @@ Sink *load_job_sink_new(BigQueryTable *table, const Columns *columns, GError **e
     if (!bigquery_table_prepare(table, encoder, error))
         return NULL;
     const char *location = json_text(table->resource, "location");
-    if (location == NULL) {
-        error_set(error, ERROR_FAILED, "Google does not say in which location %s is",
-                  table->base.name);
-        return NULL;
-    }
+    if (location == NULL)
+        return error_null(error, ERROR_FAILED, "Google does not say in which location %s is",
+                          table->base.name);
     LoadJobSink *sink = g_new0(LoadJobSink, 1);
     sink->base = (Sink){.page_bytes = PAGE_BYTES,
                         .max_senders = 1,
                         .add_row = add_row,
                         .write = stage_rows,
                         .commit = commit,
-                        .free = free_sink};
+                        .clear = clear_sink};
     sink->table = table;
     sink->encoder = g_steal_pointer(&encoder);
     sink->location = g_strdup(location);

@@ -297,12 +297,11 @@ static bool send_rows(Sink *base, Page *page, GPtrArray *rejected, Stop *stop, G
     return true;
 }
 
-static void free_sink(Sink *base)
+static void clear_sink(Sink *base)
 {
     StadoSink *sink = (StadoSink *)base;
     bigquery_table_end_encoder(sink->table, sink->encoder);
     g_string_free(sink->body_start, true);
-    g_free(sink);
 }
 
 Sink *stado_sink_new(const BigQueryTable *table, const Columns *columns)
@@ -319,7 +318,7 @@ Sink *stado_sink_new(const BigQueryTable *table, const Columns *columns)
                  .max_senders = MAX_SENDERS,
                  .add_row = add_row,
                  .write = send_rows,
-                 .free = free_sink},
+                 .clear = clear_sink},
         .stado = stado,
         .table = table,
         .encoder = encoder_new(columns, DIALECT_STREAM),

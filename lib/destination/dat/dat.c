@@ -25,11 +25,6 @@ static bool write_page(Sink *base, Page *page, GPtrArray *rejected G_GNUC_UNUSED
     return true;
 }
 
-static void free_sink(Sink *base)
-{
-    g_free(base);
-}
-
 static Sink *open_sink(Destination *base, const Columns *columns, GError **error)
 {
     Dat *dat = (Dat *)base;
@@ -42,8 +37,7 @@ static Sink *open_sink(Destination *base, const Columns *columns, GError **error
                        .max_senders = 1,
                        .batch.id = base->task->run_id,
                        .add_row = add_row,
-                       .write = write_page,
-                       .free = free_sink},
+                       .write = write_page},
                       dat};
     return &sink->base;
 }
@@ -57,12 +51,11 @@ static void check(Destination *base, const Columns *columns)
         task_note_failure(base->task, "file", &cause);
 }
 
-static void free_dat(Destination *base)
+static void clear_dat(Destination *base)
 {
     Dat *dat = (Dat *)base;
     if (dat->file != NULL)
         fclose(dat->file);
-    g_free(dat);
 }
 
 Dat *dat_new(Task *task)
@@ -73,6 +66,6 @@ Dat *dat_new(Task *task)
                           .commits_with_job = true,
                           .open = open_sink,
                           .check = check,
-                          .free = free_dat}};
+                          .clear = clear_dat}};
     return dat;
 }

@@ -32,19 +32,18 @@ static bool finish(Writer *base, const Output *output, Stop *stop, GError **erro
     return true;
 }
 
-static void free_writer(Writer *base)
+static void clear_writer(Writer *base)
 {
     BucketWriter *writer = (BucketWriter *)base;
     g_free(writer->bucket);
     g_free(writer->prefix);
-    g_free(writer);
 }
 
 Writer *bucket_writer_new(Task *task, Google *google, const char *bucket, const char *prefix,
                           const char *content_type)
 {
     BucketWriter *writer = g_new(BucketWriter, 1);
-    *writer = (BucketWriter){{.create = create, .finish = finish, .free = free_writer},
+    *writer = (BucketWriter){{.create = create, .finish = finish, .clear = clear_writer},
                              google,
                              g_strdup(bucket),
                              g_strdup(prefix),

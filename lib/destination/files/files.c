@@ -152,14 +152,13 @@ static bool commit(Sink *base, GPtrArray *rejected G_GNUC_UNUSED, Stop *stop G_G
     return writer->publish != NULL ? writer->publish(writer, error) : true;
 }
 
-static void free_sink(Sink *base)
+static void clear_sink(Sink *base)
 {
     FilesSink *sink = (FilesSink *)base;
     g_hash_table_unref(sink->open);
     writer_free(sink->writer);
     encoder_free(sink->encoder);
     path_maker_free(sink->paths);
-    g_free(sink);
 }
 
 /* A sink that has no writer yet. */
@@ -172,7 +171,7 @@ static FilesSink *sink_new(const Files *files, const Columns *columns, GError **
                                  .add_row = add_row,
                                  .write = write_page,
                                  .commit = commit,
-                                 .free = free_sink},
+                                 .clear = clear_sink},
                         .options = options,
                         .format = files->format,
                         .between = bytes_of(files->format->between),
@@ -188,10 +187,9 @@ static FilesSink *sink_new(const Files *files, const Columns *columns, GError **
     /* A name in omit that matches nothing may be a misspelling, which would publish the field. */
     for (char **name = options->omit; name != NULL && *name != NULL; name++) {
         ptrdiff_t index = columns_find(columns, *name);
-        if (index < 0) {
-            error_set(error, ERROR_FAILED, "omit has %s, which is not a field of the query", *name);
-            return NULL;
-        }
+        if (index < 0)
+            return error_null(error, ERROR_FAILED, "omit has %s, which is not a field of the query",
+                              *name);
         encoder_fit(sink->encoder, (size_t)index)->omitted = true;
     }
     return (FilesSink *)g_steal_pointer(&owner);
@@ -240,7 +238,7 @@ static Sink *open_sink(Destination *base, const Columns *columns, GError **error
     }
     if (sink->writer != NULL)
         return &sink->base;
-    free_sink(&sink->base);
+    sink_free(&sink->base);
     return NULL;
 }
 
@@ -269,11 +267,6 @@ static void check(Destination *base, const Columns *columns)
         task_note_failure(base->task, "files", &cause);
 }
 
-static void free_files(Destination *base)
-{
-    g_free(base);
-}
-
 Destination *files_destination_new(Task *task, const FilesOptions *options)
 {
     Files *files = g_new(Files, 1);
@@ -281,8 +274,7 @@ Destination *files_destination_new(Task *task, const FilesOptions *options)
                               .form = FORM_VALUES,
                               .inspect = inspect,
                               .open = open_sink,
-                              .check = check,
-                              .free = free_files},
+                              .check = check},
                      .options = *options,
                      .format = FORMATS};
     for (size_t i = 0; options->format != NULL && i < G_N_ELEMENTS(FORMATS); i++) {

@@ -50,7 +50,7 @@ static bool finish(Writer *base, const Output *output, Stop *stop G_GNUC_UNUSED,
     Output *staged = output_new(output->path);
     staged->size = output->size;
     staged->number = output->number;
-    HOLD(&base->crew.monitor);
+    HOLD(&base->monitor);
     g_ptr_array_add(((FolderWriter *)base)->staged, staged);
     return true;
 }
@@ -129,14 +129,13 @@ static void remove_staging(const char *staging)
     rmdir(staging);
 }
 
-static void free_writer(Writer *base)
+static void clear_writer(Writer *base)
 {
     FolderWriter *writer = (FolderWriter *)base;
     remove_staging(writer->staging);
     g_ptr_array_unref(writer->staged);
     g_free(writer->root);
     g_free(writer->staging);
-    g_free(writer);
 }
 
 /* An export has one run at a time, so its other staging folders are those of killed runs. */
@@ -175,7 +174,7 @@ Writer *folder_writer_open(Task *task, const char *root, GError **error)
                               .wrote = wrote,
                               .finish = finish,
                               .publish = publish,
-                              .free = free_writer},
+                              .clear = clear_writer},
                              g_canonicalize_filename(root, NULL),
                              g_strconcat(root, "/", prefix, task->run_id, NULL),
                              .staged = g_ptr_array_new_with_free_func((GDestroyNotify)output_free)};

@@ -57,10 +57,9 @@ PathMaker *path_maker_new(const char *template, const Columns *columns, GHashTab
             refuse_name(maker, name, error);
             return NULL;
         }
-        if (field >= 0 && columns->at[field].repeated) {
-            error_set(error, ERROR_FAILED, "output_path can't use %s, which is an array", name);
-            return NULL;
-        }
+        if (field >= 0 && columns->at[field].repeated)
+            return error_null(error, ERROR_FAILED, "output_path can't use %s, which is an array",
+                              name);
     }
     return g_steal_pointer(&maker);
 }
@@ -165,8 +164,8 @@ char *path_of_key(Bytes key, GError **error)
     if (fits && path->len <= LONGEST_PATH && g_utf8_validate(path->str, -1, NULL))
         return g_strdup(path->str);
     g_autofree char *quote = error_quote(path->str);
-    error_set(error, ERROR_FAILED,
-              "a path must be UTF-8 of at most %d bytes, and at most %d between slashes; got %s",
-              LONGEST_PATH, LONGEST_SEGMENT, quote);
-    return NULL;
+    return error_null(
+        error, ERROR_FAILED,
+        "a path must be UTF-8 of at most %d bytes, and at most %d between slashes; got %s",
+        LONGEST_PATH, LONGEST_SEGMENT, quote);
 }

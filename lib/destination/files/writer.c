@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <unistd.h>
 
+enum { FINISHERS = 8 };
+
 Output *output_new(const char *path)
 {
     Output *output = g_new(Output, 1);
@@ -41,75 +43,51 @@ bool writer_write(const Writer *writer, Output *output, Bytes bytes, GError **er
     return true;
 }
 
+static void finish_output(void *output, void *context)
+{
+    Writer *writer = context;
+    g_autoptr(GError) cause = NULL;
+    bool finished =
+        stop_check(writer->stop, &cause) && writer->finish(writer, output, writer->stop, &cause);
+    output_free(output);
+    HOLD(&writer->monitor);
+    if (!finished && writer->failure == NULL)
+        writer->failure = g_steal_pointer(&cause);
+    writer->unfinished--;
+    monitor_wake_all(&writer->monitor);
+}
+
 void writer_init(Writer *writer, Task *task)
 {
     writer->task = task;
-    writer->crew.monitor = MONITOR_INIT;
-    writer->crew.stop = stop_new(task->stop);
+    writer->finishers = g_thread_pool_new(finish_output, writer, FINISHERS, true, NULL);
+    writer->stop = stop_new(task->stop);
+    writer->monitor = MONITOR_INIT;
 }
 
-static Output *next_output(Writer *writer)
-{
-    HOLD(&writer->crew.monitor);
-    while (stop_check(writer->crew.stop, NULL)) {
-        if (writer->crew.waiting.length > 0) {
-            writer->crew.busy++;
-            return g_queue_pop_head(&writer->crew.waiting);
-        }
-        monitor_wait(&writer->crew.monitor);
-    }
-    return NULL;
-}
-
-static void *finish_outputs(void *argument)
-{
-    Writer *writer = argument;
-    for (Output *output; (output = next_output(writer)) != NULL;) {
-        g_autoptr(GError) cause = NULL;
-        bool finished = writer->finish(writer, output, writer->crew.stop, &cause);
-        output_free(output);
-        HOLD(&writer->crew.monitor);
-        if (!finished && writer->crew.failure == NULL)
-            writer->crew.failure = g_steal_pointer(&cause);
-        writer->crew.busy--;
-        monitor_wake_all(&writer->crew.monitor);
-    }
-    return NULL;
-}
-
-/* Needs the monitor. Waits until fewer than `bound` outputs are unfinished. */
+/* Waits until fewer than `bound` outputs are unfinished. */
 static bool await_fewer(Writer *writer, unsigned bound, GError **error)
 {
-    while (stop_check(writer->crew.stop, error)) {
-        if (writer->crew.failure != NULL) {
-            g_propagate_error(error, g_error_copy(writer->crew.failure));
-            return false;
-        }
-        if (writer->crew.busy + writer->crew.waiting.length < bound)
-            return true;
-        monitor_wait_for(&writer->crew.monitor, STOP_POLL);
-    }
-    return false;
+    HOLD(&writer->monitor);
+    while (writer->failure == NULL && writer->unfinished >= bound)
+        monitor_wait(&writer->monitor);
+    if (writer->failure != NULL)
+        g_propagate_error(error, g_error_copy(writer->failure));
+    return writer->failure == NULL;
 }
 
 bool writer_hand_over(Writer *writer, Output *output, GError **error)
 {
-    const unsigned most = G_N_ELEMENTS(writer->crew.threads);
-    HOLD(&writer->crew.monitor);
-    if (!await_fewer(writer, 2 * most, error)) {
-        output_free(output);
-        return false;
+    {
+        HOLD(&writer->monitor);
+        writer->unfinished++;
     }
-    g_queue_push_tail(&writer->crew.waiting, output);
-    if (writer->crew.hired < MIN(most, writer->crew.busy + writer->crew.waiting.length))
-        writer->crew.threads[writer->crew.hired++] = thread_start(finish_outputs, writer);
-    monitor_wake_all(&writer->crew.monitor);
-    return true;
+    g_thread_pool_push(writer->finishers, output, NULL);
+    return await_fewer(writer, 2 * FINISHERS, error);
 }
 
 bool writer_drain(Writer *writer, GError **error)
 {
-    HOLD(&writer->crew.monitor);
     return await_fewer(writer, 1, error);
 }
 
@@ -117,15 +95,10 @@ void writer_free(Writer *writer)
 {
     if (writer == NULL)
         return;
-    {
-        HOLD(&writer->crew.monitor);
-        stop_request(writer->crew.stop, "the publishing has ended", 0);
-        monitor_wake_all(&writer->crew.monitor);
-    }
-    for (unsigned i = 0; i < writer->crew.hired; i++)
-        pthread_join(writer->crew.threads[i], NULL);
-    g_queue_clear_full(&writer->crew.waiting, (GDestroyNotify)output_free);
-    g_clear_error(&writer->crew.failure);
-    stop_free(writer->crew.stop);
-    writer->free(writer);
+    stop_request(writer->stop, "the publishing has ended", 0);
+    g_thread_pool_free(writer->finishers, false, true);
+    g_clear_error(&writer->failure);
+    stop_free(writer->stop);
+    writer->clear(writer);
+    g_free(writer);
 }

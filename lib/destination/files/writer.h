@@ -29,18 +29,15 @@ struct Writer {
     bool (*finish)(Writer *writer, const Output *output, Stop *stop, GError **error);
     /* Optional. Every output so far is finished. */
     bool (*publish)(Writer *writer, GError **error);
-    /* Discards what is not published. */
-    void (*free)(Writer *writer);
+    /* Discards what is not published, and frees what the writer's own struct points to. */
+    void (*clear)(Writer *writer);
 
     /* writer.c's own. */
-    struct {
-        Monitor monitor;
-        GQueue waiting;
-        unsigned busy, hired;
-        pthread_t threads[8];
-        Stop *stop;
-        GError *failure;
-    } crew;
+    GThreadPool *finishers;
+    Stop *stop;
+    Monitor monitor;
+    unsigned unfinished;
+    GError *failure;
 };
 
 /* Fills in what is common to all. Borrows `task`. */

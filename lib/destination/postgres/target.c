@@ -26,11 +26,10 @@ static PGresult *find_columns(const TargetTable *table, const char *field, char 
     g_autofree char *list = json_print(array);
     g_autoptr(PGresult) found = pg_query(table->pg, SQL(FIND_COLUMNS, table->oid, list), error);
     for (int i = 0; i < PQntuples(found); i++) {
-        if (pg_text(found, i, 0) == NULL) {
-            error_set(error, ERROR_FAILED, "%s has %s, which is not a column of the target's %s",
-                      field, names[i], table->name);
-            return NULL;
-        }
+        if (pg_text(found, i, 0) == NULL)
+            return error_null(error, ERROR_FAILED,
+                              "%s has %s, which is not a column of the target's %s", field,
+                              names[i], table->name);
     }
     return g_steal_pointer(&found);
 }

@@ -173,10 +173,9 @@ static bool commit(Sink *base, GPtrArray *rejected G_GNUC_UNUSED, Stop *stop, GE
     return true;
 }
 
-static void free_upsert(Sink *base)
+static void clear_upsert(Sink *base)
 {
     g_string_free(((Upsert *)base)->batch, true);
-    g_free(base);
 }
 
 static Upsert *upsert_new(const TargetTable *table, bool binary)
@@ -187,7 +186,7 @@ static Upsert *upsert_new(const TargetTable *table, bool binary)
                               .add_row = add_row,
                               .write = stage_page,
                               .commit = commit,
-                              .free = free_upsert},
+                              .clear = clear_upsert},
                      .table = table,
                      .binary = binary,
                      .width = g_strv_length(table->columns),
@@ -235,10 +234,9 @@ static void check(Destination *base, const Columns *columns G_GNUC_UNUSED)
     pg_reset(target->pg);
 }
 
-static void free_table(Destination *base)
+static void clear_table(Destination *base)
 {
     target_table_free(((UpsertTable *)base)->table);
-    g_free(base);
 }
 
 Destination *upsert_destination_new(Task *task, Pg *pg, TargetName name, char **pkcols)
@@ -249,7 +247,7 @@ Destination *upsert_destination_new(Task *task, Pg *pg, TargetName name, char **
                                      .inspect = inspect,
                                      .open = open_sink,
                                      .check = check,
-                                     .free = free_table},
+                                     .clear = clear_table},
                             .pg = pg,
                             .name = name,
                             .pkcols = pkcols};
