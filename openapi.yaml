@@ -604,7 +604,7 @@ components:
         project_id: {type: [string, "null"]}
         dataset_id: {type: [string, "null"]}
         table_id: {type: [string, "null"]}
-        via: {enum: [stado, google, null], description: "If it was not given, the first row delivered fixes it"}
+        via: {enum: [stado, google, null], description: "If it was not given, the first row delivered fixes it. Null for a job, whose actions each have their own"}
         manage_table: {type: [boolean, "null"]}
         every_hours: {$ref: "#/components/schemas/EveryHours"}
         paused: {type: boolean}
