@@ -50,7 +50,8 @@ cJSON *reports_cancel(Pool *pool, const char *export_id, GError **error)
     return report;
 }
 
-void reports_audit(Pool *pool, cJSON *report)
+/* False if a lock is in the way. The run then keeps needs_audit, for reports_audit_owed(). */
+static bool try_audit(Pool *pool, cJSON *report)
 {
     /* Untyped parameters take whatever types this database's audit table has. */
     const char *id = json_text(report, "id");
@@ -64,7 +65,9 @@ void reports_audit(Pool *pool, cJSON *report)
             id, json_text(report, "export_id"), json_text(report, "outcome")),
         &cause);
     if (added != NULL)
-        return;
+        return true;
+    if (error_is(cause, ERROR_CONFLICT))
+        return false;
     g_autofree char *reason = error_without_quotes(cause->message);
     g_autofree char *warning =
         g_strdup_printf("This run is missing from the audit trail, automation_audit: %s.", reason);
@@ -76,6 +79,12 @@ void reports_audit(Pool *pool, cJSON *report)
                         " warnings = warnings || to_jsonb($2::text) WHERE id = $1 AND needs_audit",
                         id, warning),
                     NULL));
+    return true;
+}
+
+void reports_audit(Pool *pool, cJSON *report)
+{
+    try_audit(pool, report);
 }
 
 void reports_audit_owed(Pool *pool)
@@ -88,7 +97,8 @@ void reports_audit_owed(Pool *pool)
     g_autoptr(PGresult) result = store_query(pool, &OWED, NULL);
     for (int i = 0; i < PQntuples(result); i++) {
         g_autoptr(cJSON) report = pg_json(result, i, 0);
-        reports_audit(pool, report);
+        if (!try_audit(pool, report))
+            return; /* the rest would meet the same lock */
     }
 }
 

@@ -6,9 +6,10 @@
 #define OUTAGE_BUDGET MINUTE
 #define PATIENCE (15 * SECOND)
 #define PING_PATIENCE (3 * SECOND)
-#define SETTINGS                                                                                  \
-    "SELECT set_config('statement_timeout', '15s', true), set_config('lock_timeout', '0', true)," \
-    " set_config('jit', 'off', true), set_config('synchronous_commit', coalesce(nullif("          \
+#define SETTINGS(lock_timeout)                                                           \
+    "SELECT set_config('statement_timeout', '15s', true), "                              \
+    " set_config('lock_timeout', '" lock_timeout "', true),"                             \
+    " set_config('jit', 'off', true), set_config('synchronous_commit', coalesce(nullif(" \
     "current_setting('synchronous_commit'), 'off'), 'on'), true)"
 
 /* Failures that say nothing against the statement, and ones that the caller's text caused. */
@@ -20,6 +21,8 @@ static void reclassify(GError *error, const char *sqlstate)
         error->code = ERROR_UNAVAILABLE;
     else if (g_str_equal(sqlstate, "22P05")) /* not in the database's encoding */
         error->code = ERROR_INVALID;
+    else if (g_str_equal(sqlstate, "55P03")) /* the lock timeout */
+        error->code = ERROR_CONFLICT;
 }
 
 static PGresult *transact(Pool *pool, const char *settings, const Statement *statements,
@@ -48,7 +51,7 @@ static PGresult *transact(Pool *pool, const char *settings, const Statement *sta
 
 PGresult *store_batch(Pool *pool, const Statement *statements, size_t count, GError **error)
 {
-    return transact(pool, SETTINGS ", " DECLARE_HARMLESS, statements, count, PATIENCE, error);
+    return transact(pool, SETTINGS("0") ", " DECLARE_HARMLESS, statements, count, PATIENCE, error);
 }
 
 PGresult *store_query(Pool *pool, const Statement *statement, GError **error)
@@ -72,7 +75,7 @@ PGresult *store_query_patiently(Pool *pool, const Statement *statement, Stop *st
 
 PGresult *store_write_source(Pool *pool, const Statement *statement, GError **error)
 {
-    return transact(pool, SETTINGS, statement, 1, PATIENCE, error);
+    return transact(pool, SETTINGS("50ms"), statement, 1, PATIENCE, error);
 }
 
 bool store_ping(Pool *pool, GError **error)

@@ -10,7 +10,8 @@ PGresult *store_query(Pool *pool, const Statement *statement, GError **error);
 /* store_query(), tried again through an outage, so the statement must be safe to repeat. A run that
  * is told to stop still has pages to record, so the tries end only once `stop` is forced. */
 PGresult *store_query_patiently(Pool *pool, const Statement *statement, Stop *stop, GError **error);
-/* store_query() for a statement that writes to a source table. */
+/* store_query() for a statement that writes to a source table. Anyone may lock such a table, and
+ * our few connections also renew the leases. So it gives ERROR_CONFLICT rather than wait. */
 PGresult *store_write_source(Pool *pool, const Statement *statement, GError **error);
 
 /* False, with ERROR_NOT_FOUND, unless `id` is a UUID. Call it before casting `id` to one. */
