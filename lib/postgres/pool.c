@@ -7,6 +7,7 @@ struct Pool {
     char *name, *url;
     Semaphore *limit;
     GQueue idle;
+    unsigned lock_waiters;
 };
 
 Pool *pool_new(const char *name, const char *url, Semaphore *limit)
@@ -67,23 +68,54 @@ void pool_pause(PooledConnection *connection)
     semaphore_release(connection->pool->limit);
 }
 
+bool pool_pause_for_lock(PooledConnection *connection)
+{
+    Pool *pool = connection->pool;
+    HOLD(&pool->monitor);
+    if (pool->lock_waiters == pool_size(pool))
+        return false;
+    pool->lock_waiters++;
+    connection->waits_for_lock = true;
+    pool_pause(connection);
+    return true;
+}
+
+static void end_lock_wait(PooledConnection *connection)
+{
+    if (!connection->waits_for_lock)
+        return;
+    HOLD(&connection->pool->monitor);
+    connection->pool->lock_waiters--;
+    connection->waits_for_lock = false;
+}
+
 bool pool_resume(PooledConnection *connection, GError **error)
 {
-    connection->paused = !semaphore_acquire(connection->pool->limit, connection->stop, error);
-    return !connection->paused;
+    if (!semaphore_acquire(connection->pool->limit, connection->stop, error))
+        return false;
+    connection->paused = false;
+    end_lock_wait(connection);
+    return true;
+}
+
+/* Pauses let more connections be open than the pool has places. Those are not kept. */
+static bool keep_idle(Pool *pool, Pg *pg)
+{
+    HOLD(&pool->monitor);
+    if (pool->idle.length == pool_size(pool))
+        return false;
+    pg_set_stop(pg, NULL);
+    g_queue_push_head(&pool->idle, pg);
+    return true;
 }
 
 void pool_return(PooledConnection *connection)
 {
     if (connection->pg == NULL)
         return;
-    if (pg_reset(connection->pg)) {
-        pg_set_stop(connection->pg, NULL);
-        HOLD(&connection->pool->monitor);
-        g_queue_push_head(&connection->pool->idle, connection->pg);
-    } else {
+    if (!pg_reset(connection->pg) || !keep_idle(connection->pool, connection->pg))
         pg_close(connection->pg);
-    }
+    end_lock_wait(connection);
     if (!connection->paused)
         semaphore_release(connection->pool->limit);
     *connection = (PooledConnection){0};

@@ -16,16 +16,19 @@ typedef struct {
     Pool *pool;
     Pg *pg;
     Stop *stop;
-    bool paused;
+    bool paused, waits_for_lock;
 } PooledConnection;
 
 /* Waits for a free place. `stop` governs that wait and all use of the connection. */
 MUST_CHECK bool pool_borrow(Pool *pool, Stop *stop, PooledConnection *connection, GError **error);
 /* Whether another thread is waiting for a connection under the same limit. */
 bool pool_is_contended(const Pool *pool);
-/* A connection that its holder leaves unread puts no load on the database. Between these two calls
+/* A connection that its holder leaves unread puts no load on the database. Until pool_resume()
  * it stays open, and does not count against the limit. */
 void pool_pause(PooledConnection *connection);
+/* pool_pause() for a connection that is about to wait for a lock. So that waiters can't use up the
+ * database's connections, it refuses once pool_size() of them wait. */
+MUST_CHECK bool pool_pause_for_lock(PooledConnection *connection);
 MUST_CHECK bool pool_resume(PooledConnection *connection, GError **error);
 /* Rolls back an open transaction. */
 void pool_return(PooledConnection *connection);

@@ -2,16 +2,19 @@
 
 #include "postgres/horizon.h"
 
+#include <isa-l/crc64.h>
+
 #define LOCK_PATIENCE MINUTE
 #define LOCK_PAUSE (500 * MILLISECOND)
 #define LOCK_NOT_AVAILABLE "55P03"
 #define UNDEFINED_COLUMN "42703"
-
-/* With row security off, a policy raises an error where it would have hidden rows. The lock timeout
- * is short only until the tables are locked: see describe_when_free(). */
-static const char BEGIN[] =
-    "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; SET LOCAL statement_timeout = '6h';"
+#define SHORT_TIMEOUTS \
     "SET LOCAL lock_timeout = '100ms'; SET LOCAL idle_in_transaction_session_timeout = '60s';"
+
+/* With row security off, a policy raises an error where it would have hidden rows. For the short
+ * lock timeout, see retry_after_lock(). */
+static const char BEGIN[] =
+    "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; SET LOCAL statement_timeout = '6h';" SHORT_TIMEOUTS
     "SET LOCAL row_security = off; SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = iso_8601;"
     "SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = hex;"
     "SET LOCAL standard_conforming_strings = on;"
@@ -32,26 +35,37 @@ bool select_connect(const Select *select, Stop *stop, PooledConnection *connecti
     return pg_execute(connection->pg, script, error);
 }
 
-/* A result without rows that has the columns of `sql`. Waiting in Postgres's own queue for a locked
- * table would keep one of the few connections from exports whose tables are free. */
-static PGresult *describe_when_free(const Select *select, PooledConnection *connection,
-                                    const char *sql, GError **error)
+/* After a statement has failed with `cause`: if a lock was in its way, begins a new transaction in
+ * which to try again. Otherwise it fails with `cause`. Start `*deadline` as 0.
+ *
+ * A read that waited for a lock would keep one of the few places from exports whose tables are
+ * free, so a first try gives up at once. The next one gives up its place instead, and waits in
+ * Postgres's own queue, where it gets its turn even if one lock follows another. Only so many
+ * connections may wait there. Any further read holds none, and keeps making short tries. */
+static bool retry_after_lock(const Select *select, PooledConnection *connection, int64_t *deadline,
+                             GError **cause, GError **error)
 {
-    g_autofree char *empty = g_strdup_printf("SELECT * FROM (%s\n) q LIMIT 0", sql);
+    bool first = *deadline == 0;
+    if (first)
+        *deadline = uptime() + LOCK_PATIENCE;
+    if (!pg_failed_with(connection->pg, LOCK_NOT_AVAILABLE) || uptime() > *deadline)
+        return error_pass(error, cause);
+    g_clear_error(cause);
+
     Stop *stop = connection->stop;
-    int64_t deadline = uptime() + LOCK_PATIENCE;
-    for (;;) {
-        g_autoptr(GError) cause = NULL;
-        PGresult *description = pg_query(connection->pg, SQL(empty, NULL), &cause);
-        if (description != NULL)
-            return description;
-        if (!pg_failed_with(connection->pg, LOCK_NOT_AVAILABLE) || uptime() > deadline)
-            return error_pass_null(error, &cause);
-        pool_return(connection);
-        if (!stop_sleep(stop, LOCK_PAUSE, error) ||
-            !select_connect(select, stop, connection, error))
-            return NULL;
-    }
+    pool_return(connection);
+    if (!first && !stop_sleep(stop, LOCK_PAUSE, error))
+        return false;
+    if (!select_connect(select, stop, connection, error))
+        return false;
+    if (!pool_pause_for_lock(connection))
+        return true;
+    /* Once it has the lock, the transaction may be idle until there is a place for it again. */
+    int64_t milliseconds = MAX(*deadline - uptime(), SECOND) / MILLISECOND;
+    g_autofree char *long_timeouts = g_strdup_printf(
+        "SET LOCAL lock_timeout = %s; SET LOCAL idle_in_transaction_session_timeout = '6h'",
+        digits(milliseconds).text);
+    return pg_execute(connection->pg, long_timeouts, error);
 }
 
 /* For an array that is not declared with several dimensions: its element, under any domains. */
@@ -118,20 +132,36 @@ static bool has_same_types(const Select *select, const PGresult *description)
     return true;
 }
 
-bool select_describe(Select *select, PooledConnection *connection, const char *sql, GError **error)
+static bool try_describe(Select *select, Pg *pg, const char *sql, GError **error)
 {
     bool first = select->columns == NULL;
+    g_autofree char *empty = g_strdup_printf("SELECT * FROM (%s\n) q LIMIT 0", sql);
     g_autoptr(GError) cause = NULL;
-    g_autoptr(PGresult) description = describe_when_free(select, connection, sql, &cause);
-    if (description == NULL && (first || !pg_failed_with(connection->pg, UNDEFINED_COLUMN)))
+    g_autoptr(PGresult) description = pg_query(pg, SQL(empty, NULL), &cause);
+    if (description == NULL && (first || !pg_failed_with(pg, UNDEFINED_COLUMN)))
         return error_pass(error, &cause);
-    if (first && !take_columns(select, connection->pg, description, error))
+    if (first && !take_columns(select, pg, description, error))
         return false;
     /* Rows hold no types, so one that changed between two reads would be misread in silence. */
     if (!has_same_types(select, description))
         return error_set(error, ERROR_AGAIN,
                          "the source's columns changed while it was being read");
-    return pg_execute(connection->pg, "SET LOCAL lock_timeout = '60s'", error);
+    return true;
+}
+
+bool select_describe(Select *select, PooledConnection *connection, const char *sql, GError **error)
+{
+    int64_t deadline = 0;
+    g_autoptr(GError) cause = NULL;
+    while (!try_describe(select, connection->pg, sql, &cause)) {
+        if (!retry_after_lock(select, connection, &deadline, &cause, error))
+            return false;
+    }
+    if (!connection->waits_for_lock)
+        return true;
+    if (!pool_resume(connection, error))
+        return false;
+    return pg_execute(connection->pg, SHORT_TIMEOUTS, error);
 }
 
 /* Only built-in types have one id in every database. The name has no length, so that the target
@@ -230,12 +260,31 @@ static Instant take_stamp(RowForm form, Bytes *raw)
     return MAX((Instant)bits, INSTANT_EARLIEST + 1);
 }
 
+/* The first rows of a COPY. */
 typedef struct {
-    const Select *select;
+    size_t rows;
+    uint64_t checksum;
+} Prefix;
+
+/* A function locks a table only when it comes to it, so a lock can end a COPY at any row. The next
+ * try skips as many rows as were handed over, and goes on only if they are the same ones. */
+typedef struct {
+    Select *select;
+    PooledConnection *connection;
     RowHandler handle;
     void *context;
-    size_t rows, bytes;
+    Prefix handed_over; /* by all tries */
+    Prefix seen;        /* by this one */
+    size_t bytes;
+    bool blocked; /* a lock has ended an earlier try */
 } Copy;
+
+static bool rows_changed(GError **error)
+{
+    return error_set(error, ERROR_AGAIN,
+                     "a lock interrupted the read, and the query then gave other rows, or in "
+                     "another order; run it again");
+}
 
 static bool take_message(void *context, Bytes message, GError **error)
 {
@@ -247,10 +296,38 @@ static bool take_message(void *context, Bytes message, GError **error)
     copy->bytes += message.size;
     if (row.raw.size == 0)
         return true;
-    copy->rows++;
+
+    Prefix *seen = &copy->seen;
+    seen->rows++;
+    seen->checksum = crc64_ecma_refl(seen->checksum, (const uint8_t *)row.raw.data, row.raw.size);
+    if (seen->rows == copy->handed_over.rows && seen->checksum != copy->handed_over.checksum)
+        return rows_changed(error);
+    if (seen->rows <= copy->handed_over.rows)
+        return true;
+    copy->handed_over = *seen;
+
+    /* A new row shows that the wait for the lock is over. */
+    if (copy->connection->waits_for_lock && !pool_resume(copy->connection, error))
+        return false;
     if (copy->select->stamp.type != NULL)
         row.time = take_stamp(form, &row.raw);
     return copy->handle(copy->context, &row, error);
+}
+
+static bool try_copy(Copy *copy, const char *sql, GError **error)
+{
+    Select *select = copy->select;
+    Pg *pg = copy->connection->pg;
+    if (copy->blocked && !try_describe(select, pg, sql, error))
+        return false;
+    /* Such a database stores any bytes. Its own check would fail without naming the row. */
+    if (select->columns->check_utf8 && select->columns->form == FORM_VALUES &&
+        !pg_execute(pg, "SET LOCAL client_encoding = SQL_ASCII", error))
+        return false;
+    g_autofree char *statement = copy_statement(select, sql);
+    copy->seen = (Prefix){0};
+    copy->bytes = 0;
+    return pg_copy_out(pg, statement, take_message, copy, error);
 }
 
 bool select_copy(Select *select, PooledConnection *connection, const char *sql, RowHandler handle,
@@ -258,15 +335,19 @@ bool select_copy(Select *select, PooledConnection *connection, const char *sql, 
 {
     if (!select_describe(select, connection, sql, error))
         return false;
-    /* Such a database stores any bytes. Its own check would fail without naming the row. */
-    if (select->columns->check_utf8 && select->columns->form == FORM_VALUES &&
-        !pg_execute(connection->pg, "SET LOCAL client_encoding = SQL_ASCII", error))
-        return false;
-    g_autofree char *statement = copy_statement(select, sql);
-    Copy copy = {select, handle, context, .rows = 0};
-    if (!pg_copy_out(connection->pg, statement, take_message, &copy, error))
+    Copy copy = {select, connection, handle, context, .blocked = false};
+    int64_t deadline = 0;
+    g_autoptr(GError) cause = NULL;
+    while (!try_copy(&copy, sql, &cause)) {
+        if (!retry_after_lock(select, connection, &deadline, &cause, error))
+            return false;
+        copy.blocked = true;
+    }
+    if (copy.seen.rows < copy.handed_over.rows)
+        return rows_changed(error);
+    if (connection->waits_for_lock && !pool_resume(connection, error))
         return false;
     select->bytes_read += copy.bytes;
-    select->rows_read += copy.rows;
+    select->rows_read += copy.seen.rows;
     return true;
 }

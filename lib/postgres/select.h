@@ -32,7 +32,8 @@ MUST_CHECK bool select_connect(const Select *select, Stop *stop, PooledConnectio
 /* Plans `sql` without running it, which locks its tables and so fixes its types. The first call
  * takes its columns. Later ones give ERROR_AGAIN if the types are no longer the same.
  *
- * Where a table is locked, it gives the connection back while it waits, and then begins anew. */
+ * Where a table is locked, it waits in a new transaction, perhaps on another connection, and does
+ * not count against the pool's limit meanwhile. So does select_copy(). */
 MUST_CHECK bool select_describe(Select *select, PooledConnection *connection, const char *sql,
                                 GError **error);
 /* Converts the columns to `types` where Postgres has a cast. They take FORM_BINARY if they then all
