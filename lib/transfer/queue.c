@@ -7,6 +7,11 @@
 #define SLOW (15 * SECOND)
 #define MIN_PAGES 8U
 
+/* Any number of runs may be waiting for their destination. So the pages that no sender has taken
+ * yet share one budget, across all queues of the process. One load alone never uses it up. */
+enum { READY_BUDGET = 16 << 20 };
+static _Atomic size_t ready_bytes;
+
 struct PageQueue {
     const Sink *sink;
     size_t page_bytes; /* as the sink had it at first */
@@ -20,7 +25,8 @@ struct PageQueue {
     size_t weight;           /* of the pages that are ready or being sent */
     unsigned sending, width; /* senders at work, and how many may be */
     GArray *senders;         /* of pthread_t */
-    bool drained;            /* no more pages will come */
+    bool read_all;           /* no more pages will come */
+    bool drained;            /* and none is left for a sender to take */
 };
 
 PageQueue *queue_new(const Sink *sink, Stop *parent, PageSender send, void *context)
@@ -38,10 +44,23 @@ PageQueue *queue_new(const Sink *sink, Stop *parent, PageSender send, void *cont
     return queue;
 }
 
+static Page *pop_ready(PageQueue *queue)
+{
+    Page *page = g_queue_pop_head(&queue->ready);
+    ready_bytes -= page_weight(page);
+    return page;
+}
+
+static void free_spare_pages(PageQueue *queue)
+{
+    g_queue_clear_full(&queue->spare, (GDestroyNotify)page_free);
+}
+
 void queue_free(PageQueue *queue)
 {
-    g_queue_clear_full(&queue->ready, (GDestroyNotify)page_free);
-    g_queue_clear_full(&queue->spare, (GDestroyNotify)page_free);
+    while (queue->ready.length > 0)
+        page_free(pop_ready(queue));
+    free_spare_pages(queue);
     g_array_unref(queue->senders);
     stop_free(queue->stop);
     g_free(queue);
@@ -85,11 +104,11 @@ static Page *next_page(PageQueue *queue)
             queue->sending++;
             if (queue->ready.length == 1)
                 monitor_wake_all(&queue->monitor); /* for queue_finish() */
-            return g_queue_pop_head(&queue->ready);
+            return pop_ready(queue);
         }
         /* Any number of runs may be waiting for their source, so they must not keep their pages. */
         if (queue->weight == 0 && uptime() - idle_since > SECOND)
-            g_queue_clear_full(&queue->spare, (GDestroyNotify)page_free);
+            free_spare_pages(queue);
         monitor_wait_for(&queue->monitor, SECOND);
     }
     return NULL;
@@ -120,7 +139,7 @@ static void finish_page(PageQueue *queue, Page *page, int64_t took)
     else if (took > SLOW)
         queue->width = MAX(queue->width / 2, 1);
     /* A page that a huge row has stretched would keep that memory. */
-    if (weight > sink->page_bytes + sink->page_bytes / 4) {
+    if (queue->read_all || weight > sink->page_bytes + sink->page_bytes / 4) {
         page_free(page);
     } else {
         page_empty(page);
@@ -142,18 +161,47 @@ static void *send_pages(void *argument)
     return NULL;
 }
 
+/* Needs the monitor. */
+static bool has_room(const PageQueue *queue, size_t weight)
+{
+    /* A page of any size may go alone, or a huge row would wait for ever. */
+    if (queue->weight == 0)
+        return true;
+    if (queue->weight + weight > queue->page_bytes * MAX(queue->width + 1, MIN_PAGES))
+        return false;
+    /* A page that a sender can take at once needs no budget, so other runs can't stop this one. */
+    if (queue->sending + queue->ready.length < queue->width)
+        return true;
+    return ready_bytes + weight <= READY_BUDGET;
+}
+
+/* Needs the monitor. */
+static bool wait_for_room(PageQueue *queue, size_t weight)
+{
+    int64_t deadline = uptime() + STOP_POLL;
+    while (!has_room(queue, weight)) {
+        if (uptime() >= deadline) {
+            free_spare_pages(queue); /* the wait may be a long one */
+            return false;
+        }
+        monitor_wait_for(&queue->monitor, STOP_POLL);
+    }
+    return true;
+}
+
+bool queue_wait_for_room(PageQueue *queue, size_t weight)
+{
+    HOLD(&queue->monitor);
+    return wait_for_room(queue, weight);
+}
+
 bool queue_offer(PageQueue *queue, Page *page)
 {
     size_t weight = page_weight(page);
-    int64_t deadline = uptime() + STOP_POLL;
     HOLD(&queue->monitor);
-    /* A page of any size may go alone, or a huge row would wait for ever. */
-    while (queue->weight > 0 &&
-           queue->weight + weight > queue->page_bytes * MAX(queue->width + 1, MIN_PAGES)) {
-        if (uptime() >= deadline)
-            return false;
-        monitor_wait_for(&queue->monitor, STOP_POLL);
-    }
+    if (!wait_for_room(queue, weight))
+        return false;
+    ready_bytes += weight;
     queue->weight += weight;
     g_queue_push_tail(&queue->ready, page);
     call_senders(queue);
@@ -164,6 +212,8 @@ bool queue_finish(PageQueue *queue, GError **error)
 {
     {
         HOLD(&queue->monitor);
+        queue->read_all = true;
+        free_spare_pages(queue);
         while (queue->failure == NULL && queue->ready.length > 0)
             monitor_wait(&queue->monitor);
         queue->drained = true;

@@ -22,5 +22,7 @@ void queue_fail(PageQueue *queue, GError *cause);
 
 /* An empty page, for the caller to offer or free. */
 Page *queue_blank_page(PageQueue *queue);
+/* Whether there is room for a page of that weight within STOP_POLL. It reserves none. */
+bool queue_wait_for_room(PageQueue *queue, size_t weight);
 /* Takes the page if there is room for it within STOP_POLL. */
 bool queue_offer(PageQueue *queue, Page *page);

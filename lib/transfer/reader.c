@@ -45,6 +45,11 @@ static bool enqueue(const Reader *reader, Page *page, GError **error)
 static bool enqueue_spooled(void *context, Bytes record, GError **error)
 {
     const Reader *reader = context;
+    /* Waiting first keeps the rows from being in memory twice meanwhile. */
+    while (!queue_wait_for_room(reader->pipeline->queue, record.size)) {
+        if (!stop_check(reader->stop, error))
+            return false;
+    }
     Page *page = queue_blank_page(reader->pipeline->queue);
     page_restore(page, record);
     return enqueue(reader, page, error);
@@ -83,7 +88,11 @@ static bool hand_over_page(Reader *reader, GError **error)
     if (!page_spool(reader->page, &reader->spool, error))
         return false;
     page_empty(reader->page);
-    if (reader->spool.size < MAX_SPOOLED || connection->pg == NULL)
+    if (reader->spool.size < MAX_SPOOLED && connection->pg != NULL)
+        return true;
+    /* What comes next is the wait for the sink, which needs no blank page. */
+    g_clear_pointer(&reader->page, page_free);
+    if (connection->pg == NULL)
         return true;
     /* The disk is not endless either. The read has to wait now, but no other need wait for it. */
     pool_pause(connection);
