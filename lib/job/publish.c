@@ -126,15 +126,11 @@ static char **find_partitions(const Publishing *publishing, const char *file, GE
     return partitions_read(source, error);
 }
 
-static bool publish_rows(const Publishing *publishing, char **partitions, GError **error)
+static Destination *destination_new(const Publishing *publishing, char **partitions)
 {
     const Action *action = publishing->action;
-    JobContext *context = publishing->context;
-    const char *file = action_text(action, "file"), *to = action_text(action, "to");
-    g_auto(GStrv) sqls =
-        partitions_write_queries(action_sql(action, file), context->variables, partitions, error);
-    if (sqls == NULL)
-        return false;
+    const JobContext *context = publishing->context;
+    const char *to = action_text(action, "to");
     FilesOptions options = {.to = to != NULL ? to : "",
                             .folder = context->clients->files_folder,
                             .google = context->clients->bigquery.google,
@@ -145,7 +141,25 @@ static bool publish_rows(const Publishing *publishing, char **partitions, GError
                             .omit = action_list(action, "omit"),
                             .keep_path_fields = action_flag(action, "keep_path_fields"),
                             .taken = context->paths};
-    g_autoptr(Destination) files = files_destination_new(context->task, &options);
+    return files_destination_new(context->task, &options);
+}
+
+static bool inspect_destination(const Publishing *publishing, GError **error)
+{
+    g_autoptr(Destination) files = destination_new(publishing, NULL);
+    return files->inspect(files, NULL, error);
+}
+
+static bool publish_rows(const Publishing *publishing, char **partitions, GError **error)
+{
+    const Action *action = publishing->action;
+    JobContext *context = publishing->context;
+    const char *file = action_text(action, "file");
+    g_auto(GStrv) sqls =
+        partitions_write_queries(action_sql(action, file), context->variables, partitions, error);
+    if (sqls == NULL)
+        return false;
+    g_autoptr(Destination) files = destination_new(publishing, partitions);
     g_autoptr(Source) source = source_new(publishing, sqls);
     Transfer transfer = {.mode = MODE_REPLACE,
                          .source = source,
@@ -211,6 +225,11 @@ static bool perform(const Action *action, JobContext *context, GError **error)
                 error, ERROR_FAILED,
                 "give the action a project to run its queries in; the credentials name none");
     }
+
+    /* The partitions query may be billed, and may leave no transfer to look at the destination. A
+     * check looks at it in any case. */
+    if (!task->checking && !inspect_destination(&publishing, error))
+        return false;
 
     char **years = action_list(action, "years");
     Instant now = task->checking ? instant_now() : task->started_at;

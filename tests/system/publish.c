@@ -266,3 +266,54 @@ TEST(what_a_killed_run_left_is_unseen_and_goes_with_the_next)
     job_done(jobs);
     ck_assert_str_eq(files_under(jobs->files), "all.json");
 }
+
+/* The answer of a check of JOB, as text. */
+static const char *checked(JobRig *jobs, bool ok)
+{
+    jobs->id = schedule_job(jobs, JOB);
+    const cJSON *answer = call(jobs->rig->server, 200, "POST", "/api/warehouse/check",
+                               text("{'export_id':'%s'}", jobs->id));
+    ck_assert_msg(json_flag(answer, "ok") == ok, "%s", printed(answer));
+    return printed(answer);
+}
+
+static const char *const COLLISIONS[] = {
+    PUBLISH("a.json") "  years: [2020, 2021]\n",
+    PUBLISH("{{ .year }}.json") "  partitions: ids.sql\n",
+    PUBLISH("{{ .partitionID }}.json") "  partitions: ids.sql\n" PUBLISH("2.json"),
+};
+
+TEST_EACH(a_check_foresees_a_path_that_comes_again, COLLISIONS)
+{
+    JobRig *jobs = job_rig_start(VIA_GOOGLE, NULL);
+    put_job(jobs, COLLISIONS[_i], "SELECT 1 AS n");
+    put_job_file(jobs, JOB, "ids.sql", "VALUES (1), (2)");
+    assert_contains(checked(jobs, false), "comes again");
+    assert_contains(job_failed(jobs), "comes again");
+}
+
+TEST(a_check_passes_paths_that_differ)
+{
+    JobRig *jobs = job_rig_start(VIA_GOOGLE, NULL);
+    put_job(jobs,
+            PUBLISH("{{.year}}/{{.partitionID}}") "  years: [2020, 2021]\n  partitions: ids.sql\n",
+            "SELECT 1 AS n");
+    put_job_file(jobs, JOB, "ids.sql", "VALUES (1), (2)");
+    assert_lacks(checked(jobs, true), "paths were not tried");
+    job_done(jobs);
+}
+
+TEST(a_check_says_that_it_did_not_try_paths_made_of_rows)
+{
+    JobRig *jobs = job_rig_start(VIA_GOOGLE, NULL);
+    put_job(jobs, PUBLISH("{{ .n }}.json") "  years: [2020, 2021]\n", "SELECT 1 AS n");
+    assert_contains(checked(jobs, true), "paths were not tried");
+}
+
+TEST(files_with_nowhere_to_go_are_refused_before_the_partitions_query)
+{
+    JobRig *jobs = job_rig_start(VIA_GOOGLE, WORDS("ECHO_FILES_DIR="));
+    put_job(jobs, PUBLISH("a.json") "  partitions: ids.sql\n", "SELECT 1 AS n");
+    put_job_file(jobs, JOB, "ids.sql", "SELECT n FROM never_asked_for");
+    assert_contains(job_failed(jobs), "nowhere to go");
+}

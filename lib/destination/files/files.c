@@ -85,13 +85,23 @@ static bool path_comes_again(const FilesSink *sink, const char *path, GError **e
                      quote, order->str, order->len > 0 ? "and " : "");
 }
 
-static bool start_file(const FilesSink *sink, OpenFile *file, Bytes key, GError **error)
+/* The path of `key`, for the caller to free. A job may take each path only once. */
+static char *take_path(const FilesSink *sink, Bytes key, GError **error)
 {
     g_autofree char *path = path_of_key(key, error);
     if (path == NULL)
+        return NULL;
+    if (g_hash_table_add(sink->options->taken, g_build_path("/", sink->options->to, path, NULL)))
+        return g_steal_pointer(&path);
+    path_comes_again(sink, path, error);
+    return NULL;
+}
+
+static bool start_file(const FilesSink *sink, OpenFile *file, Bytes key, GError **error)
+{
+    g_autofree char *path = take_path(sink, key, error);
+    if (path == NULL)
         return false;
-    if (!g_hash_table_add(sink->options->taken, g_build_path("/", sink->options->to, path, NULL)))
-        return path_comes_again(sink, path, error);
     bytes_add(g_string_truncate(file->key, 0), key);
     file->output = output_new(path);
     if (!sink->writer->create(sink->writer, file->output, error))
@@ -252,6 +262,46 @@ static bool check_place(const FilesOptions *options, Stop *stop, GError **error)
     return folder_check(root, error);
 }
 
+static bool paths_depend_on_rows(const FilesSink *sink)
+{
+    for (size_t i = 0; i < encoder_columns(sink->encoder)->count; i++) {
+        if (path_maker_uses(sink->paths, i))
+            return true;
+    }
+    return false;
+}
+
+static bool take_slice_path(const FilesSink *sink, const char *partition, GError **error)
+{
+    g_autoptr(GString) key = g_string_new(NULL);
+    path_append_key(sink->paths, &(Row){0}, partition, key);
+    g_autofree char *path = take_path(sink, bytes_in(key), error);
+    return path != NULL;
+}
+
+/* Takes the path of each slice, as a run would in which each has rows. */
+static bool take_paths(const FilesSink *sink, GError **error)
+{
+    if (sink->options->partitions == NULL)
+        return take_slice_path(sink, NULL, error);
+    for (char *const *id = sink->options->partitions; *id != NULL; id++) {
+        if (!take_slice_path(sink, *id, error))
+            return false;
+    }
+    return true;
+}
+
+/* `sink` is NULL if the query's fields are not known. */
+static void check_paths(Task *task, const FilesSink *sink)
+{
+    g_autoptr(GError) cause = NULL;
+    if (sink == NULL || paths_depend_on_rows(sink))
+        task_note(task, "files", FINDING_SKIPPED,
+                  "the paths were not tried, so only a run can tell whether one comes twice");
+    else if (!take_paths(sink, &cause))
+        task_note_failure(task, "files", &cause);
+}
+
 static void check(Destination *base, const Columns *columns)
 {
     const Files *files = (const Files *)base;
@@ -259,6 +309,7 @@ static void check(Destination *base, const Columns *columns)
     g_autoptr(Sink) sink = columns != NULL ? (Sink *)sink_new(files, columns, &cause) : NULL;
     if (cause != NULL)
         task_note_failure(base->task, "columns", &cause);
+    check_paths(base->task, (const FilesSink *)sink);
     if (!base->seen)
         return;
     if (check_place(&files->options, base->task->stop, &cause))
