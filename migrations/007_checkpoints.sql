@@ -32,11 +32,11 @@ ALTER TABLE warehouse_checkpoints
     ADD on_standby boolean NOT NULL DEFAULT false;
 
 -- The state held times as microseconds since 2000, with the least bigint for none. Multiplying an
--- interval by a number of that size would round it.
+-- interval by a number of that size would round it, so the days go apart.
 CREATE FUNCTION warehouse_old_time(micros text) RETURNS timestamptz LANGUAGE sql AS $$
     SELECT CASE WHEN micros IS NULL OR micros = '-9223372036854775808' THEN '-infinity'
            ELSE (timestamp '2000-01-01' + (micros::bigint / 86400000000 || ' days')::interval
-                 + (micros::bigint % 86400000000 || ' microseconds')::interval) AT TIME ZONE 'UTC'
+                 + micros::bigint % 86400000000 * interval '1 microsecond') AT TIME ZONE 'UTC'
            END
 $$;
 

@@ -4,6 +4,7 @@
 #include "server/fields.h"
 
 enum { MAX_HOURS = 1000000, LONGEST_NAME = 200, MAX_BAD_ROWS = 10000, MAX_COLUMNS = 1600 };
+#define CLOCK_SLACK MINUTE /* for a caller whose "now" is a little ahead of ours */
 
 /* Each step checks some of the fields `in`, and copies them to `out` in their stored form. */
 
@@ -78,27 +79,62 @@ static bool read_flag(const cJSON *in, const char *name, cJSON *out, GError **er
     return read;
 }
 
-static bool read_via(const cJSON *in, cJSON *out, GError **error)
+/* Whether the field is there, even as null, which clears it. */
+static bool is_named(const cJSON *in, const char *field)
 {
-    g_autofree char *given = field_shown(in, "via");
-    g_autofree char *via = g_ascii_strdown(given, -1);
-    if (!field_given(in, "via"))
+    return cJSON_GetObjectItemCaseSensitive(in, field) != NULL;
+}
+
+static bool read_choice(const cJSON *in, const char *field, const char *one, const char *other,
+                        cJSON *out, GError **error)
+{
+    if (!field_given(in, field)) {
+        if (is_named(in, field))
+            json_set(out, field, cJSON_CreateNull());
         return true;
-    json_set(out, "via", cJSON_CreateString(via));
-    if (g_str_equal(via, "stado") && json_flag(out, "manage_table"))
+    }
+    g_autofree char *given = field_shown(in, field);
+    g_autofree char *choice = g_ascii_strdown(given, -1);
+    if (!g_str_equal(choice, one) && !g_str_equal(choice, other))
+        return error_set(error, ERROR_INVALID, "%s must be %s or %s; got %s", field, one, other,
+                         given);
+    json_set(out, field, cJSON_CreateString(choice));
+    return true;
+}
+
+/* `before` is the stored export, or NULL for a new one. */
+static bool read_way(const cJSON *in, const Export *before, cJSON *out, GError **error)
+{
+    if ((before == NULL || field_given(in, "manage_table")) &&
+        !read_flag(in, "manage_table", out, error))
+        return false;
+    if (!read_choice(in, "via", "stado", "google", out, error))
+        return false;
+    if (!is_named(out, "via") && !is_named(out, "manage_table"))
+        return true;
+    const cJSON *stored = before != NULL ? before->fields : NULL;
+    const char *via = json_text(is_named(out, "via") ? out : stored, "via");
+    bool managed = json_flag(is_named(out, "manage_table") ? out : stored, "manage_table");
+    if (managed && g_strcmp0(via, "stado") == 0)
         return error_set(error, ERROR_INVALID,
                          "manage_table needs via google: Stado can only insert rows");
-    return g_str_equal(via, "stado") || g_str_equal(via, "google") ||
-           error_set(error, ERROR_INVALID, "via must be stado or google; got %s", given);
+    return true;
 }
 
 static bool read_start(const cJSON *in, cJSON *out, GError **error)
 {
     Instant start = INSTANT_MIN;
-    bool read = field_time(in, "start_from", &start, error);
-    if (start != INSTANT_MIN)
-        json_set(out, "start_from", cJSON_CreateString(instant_text(start).text));
-    return read;
+    if (!field_time(in, "start_from", &start, error))
+        return false;
+    if (start > instant_now() + CLOCK_SLACK)
+        return error_set(error, ERROR_INVALID,
+                         "start_from is in the future, so every row until then would be left out; "
+                         "got %s",
+                         instant_text(start).text);
+    if (is_named(in, "start_from"))
+        json_set(out, "start_from",
+                 json_from_text(start != INSTANT_MIN ? instant_text(start).text : NULL));
+    return true;
 }
 
 static bool read_allowance(const cJSON *in, cJSON *out, GError **error)
@@ -124,7 +160,7 @@ static char **names_in(const cJSON *value)
 static bool read_list(const cJSON *in, const char *field, const EchoSource *source, cJSON *out,
                       GError **error)
 {
-    if (cJSON_GetObjectItemCaseSensitive(in, field) == NULL)
+    if (!is_named(in, field))
         return true;
     g_auto(GStrv) names =
         field_given(in, field) ? names_in(json_get(in, field)) : g_new0(char *, 1);
@@ -196,39 +232,60 @@ static bool refuse_for_job(const cJSON *in, const char *fields, GError **error)
     return true;
 }
 
-static cJSON *read_job(const Call *call, bool to_store, GError **error)
+/* `before` is the stored export, or NULL for a new one. */
+static bool read_options(const Call *call, const char *source, const Export *before, cJSON *out,
+                         GError **error)
 {
     const cJSON *in = call->fields;
-    g_autofree char *name = field_shown(in, "job");
-    g_autoptr(cJSON) out = cJSON_CreateObject();
+    if (!read_way(in, before, out, error) || !read_start(in, out, error))
+        return false;
+    if (!read_lists(call, source, out, error) || !note_hash_key(call, out, error))
+        return false;
+    if (!read_choice(in, "new_columns", "allow", "hold", out, error))
+        return false;
+    if (before != NULL && !field_given(in, "max_bad_rows"))
+        return true;
+    return read_allowance(in, out, error);
+}
+
+/* What only a stored export needs. A draft may have it too. */
+static bool read_schedule(const cJSON *in, bool to_store, cJSON *out, GError **error)
+{
+    if ((to_store || field_given(in, "every_hours")) && !read_hours(in, out, error))
+        return false;
+    if (to_store && !read_creator(in, out, error))
+        return false;
+    return read_flag(in, "paused", out, error);
+}
+
+static bool read_job(const Call *call, bool to_store, cJSON *out, GError **error)
+{
+    g_autofree char *name = field_shown(call->fields, "job");
     json_set(out, "job", cJSON_CreateString(name));
-    if (!refuse_for_job(
-            in, TARGET_FIELDS " via manage_table start_from " SELECTION_FIELDS " max_bad_rows",
-            error))
-        return NULL;
+    if (!refuse_for_job(call->fields, TARGET_FIELDS " " OPTION_FIELDS, error))
+        return false;
     if (!to_store)
-        return g_steal_pointer(&out);
+        return true;
     g_autoptr(Job) job = job_load(call->app->services->clients.jobs_folder, name, error);
-    if (job == NULL || !read_hours(in, out, error) || !read_creator(in, out, error))
-        return NULL;
-    return g_steal_pointer(&out);
+    if (job == NULL)
+        return false;
+    return read_schedule(call->fields, to_store, out, error);
 }
 
 static cJSON *read_definition(const Call *call, bool to_store, GError **error)
 {
     const cJSON *in = call->fields;
-    if (field_given(in, "job"))
-        return read_job(call, to_store, error);
     g_autoptr(cJSON) out = cJSON_CreateObject();
-    bool sound = read_source(in, out, error) && read_table(in, out, error) &&
-                 (!(to_store || field_given(in, "every_hours")) || read_hours(in, out, error)) &&
-                 (!to_store || read_creator(in, out, error)) &&
-                 read_flag(in, "manage_table", out, error) && read_via(in, out, error) &&
-                 read_start(in, out, error) &&
-                 read_lists(call, json_text(out, "source"), out, error) &&
-                 note_hash_key(call, out, error) && read_allowance(in, out, error) &&
-                 (!to_store || check_lists(call, json_text(out, "source"), out, error));
-    return sound ? g_steal_pointer(&out) : NULL;
+    if (field_given(in, "job"))
+        return read_job(call, to_store, out, error) ? g_steal_pointer(&out) : NULL;
+    if (!read_source(in, out, error) || !read_table(in, out, error))
+        return NULL;
+    const char *source = json_text(out, "source");
+    if (!read_schedule(in, to_store, out, error) || !read_options(call, source, NULL, out, error))
+        return NULL;
+    if (to_store && !check_lists(call, source, out, error))
+        return NULL;
+    return g_steal_pointer(&out);
 }
 
 cJSON *definition_read(const Call *call, GError **error)
@@ -272,22 +329,40 @@ cJSON *definition_read_selection(const Call *call, GError **error)
                : NULL;
 }
 
+/* An order that is false is no order. */
+static bool read_order(const cJSON *in, const char *name, cJSON *out, GError **error)
+{
+    bool given = false;
+    if (!field_flag(in, name, &given, error))
+        return false;
+    if (given)
+        json_set(out, name, cJSON_CreateTrue());
+    return true;
+}
+
 cJSON *definition_read_changes(const Call *call, const Export *export, GError **error)
 {
     const cJSON *in = call->fields;
     g_autoptr(cJSON) out = cJSON_CreateObject();
-    bool sound = (!field_given(in, "every_hours") || read_hours(in, out, error)) &&
-                 (!field_given(in, "paused") || read_flag(in, "paused", out, error));
-    if (export->job != NULL)
-        sound = sound && refuse_for_job(in, SELECTION_FIELDS " max_bad_rows", error);
-    else
-        sound = sound && read_lists(call, export->source, out, error) &&
-                note_hash_key(call, out, error) &&
-                (!field_given(in, "max_bad_rows") || read_allowance(in, out, error)) &&
-                check_lists(call, export->source, out, error);
-    if (sound && out->child == NULL)
-        sound = error_set(error, ERROR_INVALID,
-                          "nothing to change: give every_hours, paused, columns, exclude, hash or "
-                          "max_bad_rows");
-    return sound ? g_steal_pointer(&out) : NULL;
+    if (field_given(in, "every_hours") && !read_hours(in, out, error))
+        return NULL;
+    if (field_given(in, "paused") && !read_flag(in, "paused", out, error))
+        return NULL;
+    if (!read_order(in, "accept", out, error) || !read_order(in, "reset", out, error))
+        return NULL;
+    if (json_flag(out, "accept") && json_flag(out, "reset"))
+        return error_null(error, ERROR_INVALID,
+                          "give accept or reset: one goes on from the checkpoint, and the other "
+                          "forgets it");
+    if (export->job != NULL && !refuse_for_job(in, OPTION_FIELDS, error))
+        return NULL;
+    if (export->job == NULL && (!read_options(call, export->source, export, out, error) ||
+                                !check_lists(call, export->source, out, error)))
+        return NULL;
+    if (out->child == NULL)
+        return error_null(error, ERROR_INVALID,
+                          "nothing to change: give every_hours, paused, via, manage_table, "
+                          "start_from, columns, exclude, hash, new_columns, max_bad_rows, accept "
+                          "or reset");
+    return g_steal_pointer(&out);
 }

@@ -5,10 +5,10 @@
 
 #define TARGET_FIELDS "source project_id dataset_id table_id"
 #define SELECTION_FIELDS "columns exclude hash"
-#define DEFINITION_FIELDS                                                                 \
-    TARGET_FIELDS " every_hours created_by via manage_table start_from " SELECTION_FIELDS \
-                  " max_bad_rows"
-#define CHANGE_FIELDS "every_hours paused " SELECTION_FIELDS " max_bad_rows"
+/* Those that an export of a source has, and a job does not, but for its two ends. */
+#define OPTION_FIELDS "via manage_table start_from " SELECTION_FIELDS " new_columns max_bad_rows"
+#define DEFINITION_FIELDS TARGET_FIELDS " every_hours created_by paused " OPTION_FIELDS
+#define CHANGE_FIELDS "every_hours paused " OPTION_FIELDS " accept reset"
 
 cJSON *definition_read(const Call *call, GError **error);
 /* every_hours and created_by may be left out, and the source is not looked at. */

@@ -2,6 +2,7 @@
 #include "server/definition.h"
 #include "server/fields.h"
 #include "server/handlers.h"
+#include "transfer/database.h"
 
 char *fetch_exports(void *pool, GError **error)
 {
@@ -29,12 +30,17 @@ bool create_export(Call *call, GError **error)
     if (definition == NULL)
         return false;
     g_autoptr(Stop) deadline = call_deadline();
-    bool of_source = json_get(definition, "source") != NULL;
-    g_auto(Marks) marks = NO_MARKS;
-    if (of_source && !source_export_first_mark(pool, deadline, &marks, error))
+    const char *source = json_text(definition, "source");
+    FirstLook look = {.marks = NO_MARKS};
+    cJSON *export = NULL;
+    if (source == NULL || source_export_first_look(pool, source, deadline, &look, error))
+        export = exports_create(pool, definition, source != NULL ? &look : NULL, error);
+    marks_clear(&look.marks);
+    g_strfreev(look.columns);
+    if (export == NULL)
         return false;
-    return call_answer(call, 201,
-                       exports_create(pool, definition, of_source ? &marks : NULL, error));
+    database_introduce(pool, json_text(export, "id"), deadline);
+    return call_answer(call, 201, export);
 }
 
 bool change_export(Call *call, GError **error)

@@ -14,15 +14,23 @@ typedef enum {
     ERROR_STOPPED,     /* the work was told to stop */
     ERROR_BAD_ROW,     /* the destination can't hold a row; the other rows are sound */
     ERROR_AGAIN,       /* nothing was stored, and reading the rows afresh may succeed */
+    ERROR_HELD,        /* only a person can know whether to go on: see task_hold() */
+    ERROR_DENIED,      /* the credentials may not do this */
 } ErrorKind;
 
-/* Always returns false, for `return error_set(…)`. */
-bool error_set(GError **error, ErrorKind kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void error_format(GError **error, ErrorKind kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* Always false, for `return error_set(…)`. */
+#define error_set(error, ...) (error_format(error, __VA_ARGS__), error_false())
 /* The same for a function that returns a pointer. */
-#define error_null(error, ...) (error_set(error, __VA_ARGS__), NULL)
+#define error_null(error, ...) (error_format(error, __VA_ARGS__), NULL)
 GQuark error_domain(void);
 
 /* These are inline so that the static analyser sees what they return. */
+
+static inline bool error_false(void)
+{
+    return false;
+}
 
 /* Moves `*cause` into `error`. */
 static inline bool error_pass(GError **error, GError **cause)

@@ -28,6 +28,8 @@ void task_free(Task *task)
         return;
     stop_free(task->stop);
     g_ptr_array_unref(task->findings);
+    g_free(task->held);
+    g_free(task->held_cause);
     g_free(task);
 }
 
@@ -52,6 +54,28 @@ void task_note_failure(Task *task, const char *topic, GError **cause)
 {
     task_note(task, topic, FINDING_FAILED, "%s", (*cause)->message);
     g_clear_error(cause);
+}
+
+bool task_hold(Task *task, const char *topic, GError **error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *sentence = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, sentence, -1);
+    g_autofree char *cause = g_strjoin(":", topic, hash, NULL);
+    if (task->accepted != NULL && g_strv_contains((const char *const *)task->accepted, cause)) {
+        const char *choices = strstr(sentence, ". ");
+        int length = choices != NULL ? (int)(choices - sentence) : (int)strlen(sentence);
+        task_warn(task, topic, "This was accepted: %.*s.", length, sentence);
+        return true;
+    }
+    g_free(task->held);
+    g_free(task->held_cause);
+    task->held = g_steal_pointer(&sentence);
+    task->held_cause = g_steal_pointer(&cause);
+    return error_set(error, ERROR_HELD, "%s", task->held);
 }
 
 void task_count(_Atomic int64_t *count, int64_t more)

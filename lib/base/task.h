@@ -22,6 +22,7 @@ typedef struct {
     const char *run_id;    /* NULL unless it is a run */
     Instant started_at;    /* by the clock of Echo's database; INSTANT_MAX if that was not read */
     bool checking;         /* nothing may be written or billed */
+    char **accepted;       /* the causes of holds that a person has accepted; may be NULL */
 
     Stop *stop;
     _Atomic int64_t source_rows, loaded_rows, resumed_rows, rejected_rows;
@@ -30,6 +31,8 @@ typedef struct {
     /* The destination may hold rows that were never recorded, of this run or a failed one before.
      */
     atomic_bool unsure;
+
+    char *held, *held_cause; /* set by task_hold() */
 
     Monitor monitor;
     GPtrArray *findings; /* of Finding, under the monitor */
@@ -46,5 +49,15 @@ void task_note(Task *task, const char *topic, FindingStatus status, const char *
 #define task_warn(task, topic, ...) task_note(task, topic, FINDING_WARNING, __VA_ARGS__)
 /* Turns `*cause` into a failed finding, and clears it. */
 void task_note_failure(Task *task, const char *topic, GError **cause);
+/* For when going on could lose, repeat or leak rows, and only a person can know. Fails with
+ * ERROR_HELD and the sentence, which gives the cause and the choices. If a person has accepted that
+ * very sentence it returns true instead, so the sentence must not change while its cause stands.
+ *
+ * The hold's cause is "<topic>:<a hash of the sentence>". Only the task's own thread may call. */
+MUST_CHECK bool task_hold(Task *task, const char *topic, GError **error, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+/* The topics that the store knows. */
+#define COLUMNS_TOPIC "columns"
+#define TIMELINE_TOPIC "timeline"
 /* Adds to a count that starts as NOT_COUNTED. */
 void task_count(_Atomic int64_t *count, int64_t more);

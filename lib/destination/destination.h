@@ -56,6 +56,8 @@ typedef struct {
 struct Destination {
     Task *task; /* borrowed */
     char *name; /* for messages */
+    /* The same in every export that adds rows to this place; NULL if a second copy does no harm. */
+    char *address;
     /* The form in which it takes rows. With `types`, set by `inspect`, the source converts them. */
     RowForm form;
     const TypeId *types;
@@ -64,9 +66,12 @@ struct Destination {
     const char *via; /* the way that rows take, where there are several; NULL until it is chosen */
 
     /* What `inspect` has found. `open` and `check` bring it up to date. */
-    bool seen;      /* whether it could be looked at. If not, the next two say nothing */
-    char *identity; /* what tells it from another of the same name; NULL if it does not exist */
-    int64_t rows;   /* that it holds, if it says */
+    bool seen; /* whether it could be looked at. If not, the next three say nothing */
+    /* What tells it from another of the same name; NULL if it does not exist. It is a line for each
+     * part, as `name=value` or a bare value. Parts may come and go, but none may change. */
+    char *identity;
+    bool empty;   /* it is known to hold no row */
+    int64_t rows; /* at least so many are there; 0 if it does not say */
 
     /* Optional. Looks at it before the source is opened. `via` is the way that the transfer's
      * first rows took, or NULL. */
@@ -100,6 +105,7 @@ static inline void destination_free(Destination *destination)
     if (destination == NULL)
         return;
     g_free(destination->name);
+    g_free(destination->address);
     g_free(destination->identity);
     if (destination->clear != NULL)
         destination->clear(destination);

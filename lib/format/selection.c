@@ -41,6 +41,28 @@ bool selection_hashes(const Selection *selection, char **names, const char *name
     return is_listed(selection->hash, names, name);
 }
 
+bool selection_check_new(const Selection *selection, char **names, char **known, Task *task,
+                         GError **error)
+{
+    /* A list of the columns to send names each one itself. */
+    if (!selection->holds_new || known == NULL || selection->columns != NULL)
+        return true;
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (char **name = names; *name != NULL; name++) {
+        bool is_new = !g_strv_contains((const char *const *)known, *name);
+        if (is_new && selection_sends(selection, names, *name) &&
+            !selection_hashes(selection, names, *name))
+            g_string_append_printf(list, "%s%s", list->len > 0 ? ", " : "", *name);
+    }
+    if (list->len == 0)
+        return true;
+    return task_hold(task, COLUMNS_TOPIC, error,
+                     "The source has new or renamed columns, which may be private: %s. To send "
+                     "them as they are: echo-cli export accept %s. Or add them to the export's "
+                     "lists: echo-cli export update --exclude or --hash",
+                     list->str, task->export_id);
+}
+
 char *hash_key_check(const char *hash_key)
 {
     return g_compute_hmac_for_string(G_CHECKSUM_SHA256, (const guchar *)hash_key, strlen(hash_key),

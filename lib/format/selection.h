@@ -1,5 +1,6 @@
 /* Which columns leave a source, and which of those only as a keyed hash. */
 #pragma once
+#include "base/task.h"
 #include "format/columns.h"
 
 #include <nettle/hmac.h>
@@ -9,13 +10,18 @@ typedef struct {
     char **columns; /* only these; NULL for all */
     char **exclude, **hash;
     const char *key_check; /* hash_key_check() of the key that the hashes so far were made with */
+    bool holds_new;        /* a column that appears is not sent before a person has seen it */
 } Selection;
 
-/* For the next three, `names` are those of all the source's columns. */
+/* For the next four, `names` are those of all the source's columns. */
 
 /* ERROR_INVALID if a list names a column that the source, called `owner`, does not have. */
 MUST_CHECK bool selection_check(const Selection *selection, char **names, const char *owner,
                                 GError **error);
+/* Holds the export if it would send a column in the clear that is not among the `known` ones. Those
+ * are NULL if the source was never seen. */
+MUST_CHECK bool selection_check_new(const Selection *selection, char **names, char **known,
+                                    Task *task, GError **error);
 bool selection_sends(const Selection *selection, char **names, const char *name);
 bool selection_hashes(const Selection *selection, char **names, const char *name);
 

@@ -23,8 +23,8 @@ static const Reason REASONS[] = {
     {"quotaExceeded", ERROR_FAILED,
      "Quotas refill over the day, and a later run goes on from here; run less often, or ask Google "
      "for more"},
-    {"accessDenied", ERROR_FAILED, CHECK_ACCESS},
-    {"forbidden", ERROR_FAILED, CHECK_ACCESS},
+    {"accessDenied", ERROR_DENIED, CHECK_ACCESS},
+    {"forbidden", ERROR_DENIED, CHECK_ACCESS},
     {"billingNotEnabled", ERROR_FAILED, "Enable billing for the project"},
     {"blocked", ERROR_FAILED, "Ask Google Cloud support why this is blocked"},
     {"responseTooLarge", ERROR_FAILED, "Make the query's result smaller"},
@@ -87,7 +87,8 @@ bool google_job_failed(const GoogleRequest *request, const cJSON *error_result, 
 {
     Reason sorted = sort(json_text(error_result, "reason"), 0);
     bool transient = sorted.kind == ERROR_UNAVAILABLE || sorted.kind == ERROR_AGAIN;
-    sorted.kind = transient ? ERROR_AGAIN : ERROR_FAILED;
+    if (sorted.kind != ERROR_DENIED)
+        sorted.kind = transient ? ERROR_AGAIN : ERROR_FAILED;
     g_autofree char *whole = json_print(error_result);
     const char *message = json_text(error_result, "message");
     return explain(request, sorted, 0, message != NULL ? message : whole, error);

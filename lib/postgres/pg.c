@@ -48,6 +48,20 @@ bool pg_check_url(const char *name, const char *url, GError **error)
                               name);
 }
 
+char *pg_array(char *const *texts)
+{
+    if (texts == NULL)
+        return NULL;
+    GString *array = g_string_new("{");
+    for (char *const *text = texts; *text != NULL; text++) {
+        g_autoptr(GString) element = g_string_new(*text);
+        g_string_replace(element, "\\", "\\\\", 0);
+        g_string_replace(element, "\"", "\\\"", 0);
+        g_string_append_printf(array, "%s\"%s\"", text != texts ? "," : "", element->str);
+    }
+    return g_string_free(g_string_append_c(array, '}'), false);
+}
+
 char *pg_address(const char *url)
 {
     static const char *const PARTS[] = {"service", "dbname", "host", "hostaddr", "port", NULL};

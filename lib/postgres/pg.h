@@ -25,6 +25,8 @@ typedef struct {
 /* Quoted for SQL text, whatever standard_conforming_strings is. The caller owns the results. */
 char *pg_quote_name(const char *name);
 char *pg_quote_text(const char *text);
+/* A parameter for a text[], which the caller owns; NULL for NULL. */
+char *pg_array(char *const *texts);
 
 typedef struct Pg Pg;
 

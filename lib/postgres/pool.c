@@ -39,6 +39,16 @@ unsigned pool_size(const Pool *pool)
     return semaphore_places(pool->limit);
 }
 
+const char *pool_name(const Pool *pool)
+{
+    return pool->name;
+}
+
+char *pool_address(const Pool *pool)
+{
+    return pg_address(pool->url);
+}
+
 bool pool_borrow(Pool *pool, Stop *stop, PooledConnection *connection, GError **error)
 {
     if (!semaphore_acquire(pool->limit, stop, error))

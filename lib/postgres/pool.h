@@ -10,6 +10,9 @@ typedef struct Pool Pool;
 Pool *pool_new(const char *name, const char *url, Semaphore *limit);
 void pool_free(Pool *pool);
 unsigned pool_size(const Pool *pool);
+const char *pool_name(const Pool *pool);
+/* pg_address() of its URL. The caller owns it. */
+char *pool_address(const Pool *pool);
 
 /* Start one as `g_auto(PooledConnection) connection = {0}`; that also gives it back. */
 typedef struct {

@@ -27,6 +27,8 @@ static char *describe(const char *event, const cJSON *export)
     const char *cause = json_text(json_get(export, "latest_run"), "error");
     if (g_str_equal(event, "failing"))
         g_string_append_printf(text, "is failing: %s", cause != NULL ? cause : "see its reports");
+    else if (g_str_equal(event, "held"))
+        g_string_append_printf(text, "is held: %s", json_text(export, "held"));
     else if (g_str_equal(event, "overdue"))
         g_string_append_printf(text, "is overdue: it was due at %s, and the cron has not run it.",
                                json_text(export, "next_due_at"));

@@ -3,6 +3,7 @@
 #include "run/source_export.h"
 #include "source/table.h"
 #include "transfer/check.h"
+#include "transfer/database.h"
 
 static const char *const STATUS_NAMES[] = {[FINDING_OK] = "ok",
                                            [FINDING_SKIPPED] = "skipped",
@@ -37,11 +38,19 @@ cJSON *check_export(const Services *services, const Export *export, Stop *stop, 
 {
     g_autoptr(Task) task = task_new(export->id, stop);
     task->checking = true;
+    task->accepted = export->accepted;
+    g_autoptr(GError) cause = NULL;
+    if (!database_confirm(services->calls, services->calls, task, NULL, &cause))
+        task_note_failure(task, "database", &cause);
     int64_t waiting = NOT_COUNTED;
     if (export->job != NULL)
         job_check(&services->clients, services->calls, export->job, task);
     else if (!check_source_export(services, export, task, &waiting, error))
         return NULL;
+
+    /* Some causes show only in the rows, which a check does not read. */
+    if (export->held != NULL && task->held == NULL)
+        task_note(task, "hold", FINDING_FAILED, "The last run was held: %s", export->held);
 
     cJSON *answer = cJSON_Parse("{\"ok\":true,\"rows_waiting\":null,\"checks\":[]}");
     if (waiting != NOT_COUNTED)

@@ -4,6 +4,7 @@
 #include "base/ticker.h"
 #include "run/source_export.h"
 #include "store/reports.h"
+#include "transfer/database.h"
 #include "transfer/load.h"
 
 #define SHUTTING_DOWN "the server is shutting down"
@@ -90,6 +91,8 @@ static bool claim_if_due(Ticket *ticket, GError **error)
 static bool do_work(const Clients *clients, Run *run, GError **error)
 {
     if (!stop_check(run->task->stop, error))
+        return false;
+    if (!database_confirm(run->store, run->store, run->task, run, error))
         return false;
     if (run->export->job != NULL)
         return job_run(clients, run, error);

@@ -32,6 +32,7 @@ bool source_export_init(SourceExport *compiled, const Clients *clients, Pool *po
     compiled->key = g_strsplit(source->key_column, ",", 0);
     compiled->transfer = (Transfer){
         .name = "",
+        .origin = source->name,
         .mode = MODE_APPEND,
         .source = table_source_new(task, pool, source->name, source->time_column, clients->late),
         .destination = bigquery_destination_new(task, &clients->bigquery, &table),
@@ -62,12 +63,17 @@ cJSON *source_export_schema(const Clients *clients, Pool *pool, const Export *ex
     return columns_schema(compiled.transfer.source->columns);
 }
 
-bool source_export_first_mark(Pool *pool, Stop *stop, Marks *marks, GError **error)
+bool source_export_first_look(Pool *pool, const char *source, Stop *stop, FirstLook *look,
+                              GError **error)
 {
     g_auto(PooledConnection) connection = {0};
     if (!select_connect(&(Select){pool, .settings = ""}, stop, &connection, error))
         return false;
     Clock clock;
-    return clock_read(connection.pg, &(Stamping){.type = TYPE_TIMESTAMPTZ}, marks, true, &clock,
-                      error);
+    if (!clock_read(connection.pg, &(Stamping){.type = TYPE_TIMESTAMPTZ}, &look->marks, true,
+                    &clock, error))
+        return false;
+    /* A source that can't be read yet is for the run to report. */
+    look->columns = table_column_names(connection.pg, source, NULL);
+    return true;
 }

@@ -28,5 +28,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SourceExport, source_export_clear)
 cJSON *source_export_schema(const Clients *clients, Pool *pool, const Export *export, Stop *stop,
                             GError **error);
 /* Takes the mark that a new export starts with, so that a transaction which opens before its first
- * run can't hold the horizon back to the beginning of time. */
-MUST_CHECK bool source_export_first_mark(Pool *pool, Stop *stop, Marks *marks, GError **error);
+ * run can't hold the horizon back to the beginning of time. It also notes the source's columns, as
+ * those are the ones that its maker has seen. The caller owns both. */
+MUST_CHECK bool source_export_first_look(Pool *pool, const char *source, Stop *stop,
+                                         FirstLook *look, GError **error);

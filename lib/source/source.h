@@ -28,6 +28,7 @@ typedef struct {
      * the checkpoint up. Without, it reads only the slices that the caller adds. */
     Checkpoint *checkpoint;
     Instant after;
+    char **known_columns; /* for selection_check_new() */
 } ReadRequest;
 
 typedef struct Source Source;

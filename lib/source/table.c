@@ -74,7 +74,9 @@ static bool describe(Table *table, PooledConnection *connection, char **names,
                      const ReadRequest *request, GError **error)
 {
     const char *name = table->base.name;
-    if (!selection_check(request->selection, names, name, error))
+    if (!selection_check_new(request->selection, names, request->known_columns, table->base.task,
+                             error) ||
+        !selection_check(request->selection, names, name, error))
         return false;
     table->quoted_key = pg_quote_name(*request->key);
     table->sql = write_select(table, names, request);
@@ -173,6 +175,18 @@ static void close_table(Table *table)
     g_clear_pointer(&table->sql, g_free);
 }
 
+char **table_column_names(Pg *pg, const char *name, GError **error)
+{
+    g_autofree char *quoted = pg_quote_name(name);
+    g_autoptr(PGresult) catalog =
+        pg_query(pg,
+                 SQL("SELECT coalesce(json_agg(attname ORDER BY attnum), '[]') FROM pg_attribute"
+                     " WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped",
+                     quoted),
+                 error);
+    return catalog != NULL ? pg_strings(catalog, 0, 0) : NULL;
+}
+
 static bool open_table(Source *base, const ReadRequest *request, GError **error)
 {
     Table *table = (Table *)base;
@@ -180,15 +194,9 @@ static bool open_table(Source *base, const ReadRequest *request, GError **error)
     g_auto(PooledConnection) connection = {0};
     if (!select_connect(&table->select, base->task->stop, &connection, error))
         return false;
-    g_autoptr(PGresult) catalog =
-        pg_query(connection.pg,
-                 SQL("SELECT coalesce(json_agg(attname ORDER BY attnum), '[]') FROM pg_attribute"
-                     " WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped",
-                     table->quoted_name),
-                 error);
-    if (catalog == NULL)
+    g_auto(GStrv) names = table_column_names(connection.pg, base->name, error);
+    if (names == NULL)
         return false;
-    g_auto(GStrv) names = pg_strings(catalog, 0, 0);
     if (!describe(table, &connection, names, request, error))
         return false;
     if (request->checkpoint == NULL)

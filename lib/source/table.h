@@ -10,3 +10,5 @@ Source *table_source_new(Task *task, Pool *pool, const char *name, const char *t
 
 /* About how many rows an open source has after `after`. */
 MUST_CHECK bool table_source_count(Source *source, Instant after, int64_t *rows, GError **error);
+/* All of a table's, in order, to be freed with g_strfreev(). */
+char **table_column_names(Pg *pg, const char *name, GError **error);

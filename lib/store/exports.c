@@ -3,10 +3,10 @@
 #include "store/fragments.h"
 #include "store/store.h"
 
-#define DEFINED                                                                                  \
-    "source, job, project_id, dataset_id, table_id, via, manage_table, every_hours, start_from," \
-    " columns, exclude, hash, hash_key_check, max_bad_rows, created_by"
-#define CHANGEABLE "every_hours, paused, columns, exclude, hash, hash_key_check, max_bad_rows"
+#define CHANGEABLE                                                                                \
+    "via, manage_table, every_hours, paused, start_from, columns, exclude, hash, hash_key_check," \
+    " new_columns, max_bad_rows"
+#define DEFINED "source, job, project_id, dataset_id, table_id, created_by, " CHANGEABLE
 
 static Instant time_or_min(const cJSON *fields, const char *name)
 {
@@ -35,7 +35,15 @@ Export *export_from_json(const cJSON *definition)
                       json_strings(json_get(fields, "exclude")),
                       json_strings(json_get(fields, "hash")), json_text(fields, "hash_key_check")},
         .max_bad_rows = json_integer(fields, "max_bad_rows", 0),
+        .held = json_text(fields, "held"),
+        .accepted = json_strings(json_get(fields, "accepted")),
     };
+    const char *new_columns = json_text(fields, "new_columns");
+    Selection *selection = &export->selection;
+    if (new_columns != NULL)
+        selection->holds_new = g_str_equal(new_columns, "hold");
+    else
+        selection->holds_new = selection->exclude != NULL || selection->hash != NULL;
     return export;
 }
 
@@ -47,6 +55,7 @@ void export_free(Export *export)
     g_strfreev(export->selection.columns);
     g_strfreev(export->selection.exclude);
     g_strfreev(export->selection.hash);
+    g_strfreev(export->accepted);
     g_free(export);
 }
 
@@ -78,19 +87,20 @@ char *exports_list(Pool *pool, GError **error)
     return result != NULL ? g_strdup(pg_text(result, 0, 0)) : NULL;
 }
 
-cJSON *exports_create(Pool *pool, const cJSON *fields, const Marks *marks, GError **error)
+cJSON *exports_create(Pool *pool, const cJSON *fields, const FirstLook *look, GError **error)
 {
     g_autofree char *id = g_uuid_string_random();
     g_autofree char *definition = json_print(fields);
-    Marks first = marks != NULL ? *marks : NO_MARKS;
+    Marks first = look != NULL ? look->marks : NO_MARKS;
+    g_autofree char *columns = look != NULL ? pg_array(look->columns) : NULL;
     const Statement steps[] = {
         *SQL("WITH e AS (INSERT INTO warehouse_exports (id, " DEFINED ") SELECT $1, " DEFINED
              "  FROM jsonb_populate_record(NULL::warehouse_exports, $2)"
              "  ON CONFLICT DO NOTHING RETURNING id)"
-             "INSERT INTO warehouse_checkpoints (export_id, name, cleared_mark, held_mark, held_by)"
-             " SELECT id, '', $3, $4, $5 FROM e WHERE $6",
+             "INSERT INTO warehouse_checkpoints (export_id, name, cleared_mark, held_mark, held_by,"
+             " source_columns) SELECT id, '', $3, $4, $5, $6 FROM e WHERE $7",
              id, definition, instant_text(first.cleared).text, instant_text(first.held).text,
-             first.held_by, marks != NULL ? "true" : "false"),
+             first.held_by, columns, look != NULL ? "true" : "false"),
         *SQL("SELECT " EXPORT_JSON " FROM warehouse_exports e" WITH_NEWEST_RUN
              ", jsonb_populate_record(NULL::warehouse_exports, $1) d"
              " WHERE e.job = d.job OR (e.source, e.project_id, e.dataset_id, e.table_id)"
@@ -127,6 +137,25 @@ cJSON *exports_update(Pool *pool, const char *id, const cJSON *changes, GError *
              " SET (" CHANGEABLE ") = (SELECT " CHANGEABLE " FROM jsonb_populate_record(e, $2))"
              " WHERE id = $1",
              id, text),
+        /* No reset lets a new column out: a person has to mean that, or change the lists. */
+        *SQL("UPDATE warehouse_exports SET held = NULL, held_cause = NULL, failing = false,"
+             " accepted = CASE WHEN $2::jsonb ?| '{accept,reset}' THEN accepted || held_cause"
+             "  ELSE accepted END"
+             " WHERE id = $1 AND held IS NOT NULL AND $2::jsonb ?| CASE"
+             "  WHEN held_cause LIKE '" COLUMNS_TOPIC ":%'"
+             "  THEN '{accept,columns,exclude,hash,new_columns}'"
+             "  ELSE '{accept,reset}'::text[] END",
+             id, text),
+        /* The next run does the reset, since it must first settle a batch that is pending. Rows
+         * from an earlier start_from lie under the floor, where a recount finds them. */
+        *SQL("UPDATE warehouse_checkpoints SET to_reset = to_reset OR $2::jsonb ? 'reset',"
+             " via = CASE WHEN $2::jsonb ? 'via' THEN NULL ELSE via END,"
+             " recount_after = '-infinity', recounted_at = '-infinity'"
+             " WHERE export_id = $1 AND $2::jsonb ?| '{reset,via,start_from}'",
+             id, text),
+        *SQL("UPDATE warehouse_exports SET exported_through = NULL"
+             " WHERE id = $1 AND $2::jsonb ? 'reset'",
+             id, text),
         /* A change that makes it due does not mean that the cron is late. */
         *SQL("UPDATE warehouse_exports SET rescheduled_at = now()"
              " WHERE $2::jsonb ?| '{paused,every_hours}' AND id ="
@@ -148,11 +177,14 @@ cJSON *exports_remove(Pool *pool, const char *id, GError **error)
         *SQL("SELECT FROM warehouse_exports WHERE id = $1 FOR NO KEY UPDATE", id),
         *SQL("WITH running AS (SELECT " REPORT_JSON " AS report FROM warehouse_runs r"
              "  WHERE export_id = $1 AND outcome = 'running'),"
+             " useless AS (DELETE FROM warehouse_checkpoints c"
+             "  WHERE export_id = $1 AND NOT EXISTS (SELECT FROM running) AND (address IS NULL"
+             "   OR NOT delivered AND NOT EXISTS"
+             "    (SELECT FROM warehouse_batches WHERE checkpoint_id = c.id))),"
              " gone AS (DELETE FROM warehouse_exports"
              "  WHERE id = $1 AND NOT EXISTS (SELECT FROM running))"
              "SELECT (SELECT report FROM running), " EXPORT_JSON ","
-             " (SELECT coalesce(json_agg(" REPORT_JSON
-             "   ORDER BY started_at DESC, id DESC), '[]')"
+             " (SELECT coalesce(json_agg(" REPORT_JSON NEWEST_FIRST "), '[]')"
              "  FROM warehouse_runs r WHERE export_id = $1)"
              " FROM warehouse_exports e" WITH_NEWEST_RUN "WHERE e.id = $1",
              id),

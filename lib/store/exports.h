@@ -16,6 +16,8 @@ typedef struct {
     Instant start_from, exported_through; /* INSTANT_MIN for none */
     Selection selection;
     int64_t max_bad_rows;
+    const char *held; /* the sentence of its hold, or NULL */
+    char **accepted;  /* see Task */
     /* Set by exports_get() alone. */
     Instant read_at;      /* by the database's clock */
     int64_t resumed_rows; /* that a failed load has delivered since exported_through */
@@ -29,12 +31,19 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Export, export_free)
 Export *exports_get(Pool *pool, const char *id, GError **error);
 /* The text of an array, oldest first. */
 char *exports_list(Pool *pool, GError **error);
-/* With `marks`, which may be NULL, the export gets a checkpoint that has them. ERROR_CONFLICT names
- * an export that already does the same. */
-cJSON *exports_create(Pool *pool, const cJSON *fields, const Marks *marks, GError **error);
-/* Sets the fields that `changes` has. */
+/* What an export of a source knows before its first run. */
+typedef struct {
+    Marks marks;
+    char **columns; /* of the source; NULL if it could not be read */
+} FirstLook;
+
+/* With `look`, which may be NULL, the export gets a checkpoint that has it. ERROR_CONFLICT names an
+ * export that already does the same. */
+cJSON *exports_create(Pool *pool, const cJSON *fields, const FirstLook *look, GError **error);
+/* Sets the fields that `changes` has. Its flags `accept` and `reset` end a hold. */
 cJSON *exports_update(Pool *pool, const char *id, const cJSON *changes, GError **error);
-/* Returns the export with its `runs`. ERROR_CONFLICT while it runs. */
+/* Returns the export with its `runs`. Its checkpoints stay, for an heir. ERROR_CONFLICT while it
+ * runs. */
 cJSON *exports_remove(Pool *pool, const char *id, GError **error);
 /* The ids of those that are due, the longest-waiting first. */
 char **exports_due(Pool *pool, GError **error);

@@ -20,22 +20,27 @@
 #define REPORT_WITHOUT_QUOTES \
     "(" REPORT_JSON "::jsonb || jsonb_build_object('error', r.error_summary))"
 
-/* Joins each warehouse_exports row `e` to its newest report `r` and its newest load `l`. */
-#define WITH_NEWEST_RUN                                                               \
-    " LEFT JOIN LATERAL (SELECT * FROM warehouse_runs WHERE export_id = e.id"         \
-    "  ORDER BY started_at DESC, id DESC LIMIT 1) r ON true"                          \
-    " LEFT JOIN LATERAL (SELECT started_at - queued AS called_at FROM warehouse_runs" \
-    "  WHERE export_id = e.id AND kind = 'load' ORDER BY started_at DESC LIMIT 1) l ON true "
+#define NEWEST_FIRST " ORDER BY clock_steps DESC, started_at DESC, id DESC"
 
-/* When `e` is next due. In whole minutes, or an hourly call that comes a second early would miss an
- * hourly export. */
-#define NEXT_DUE_AT                                                                          \
-    "coalesce(date_trunc('minute', l.called_at, 'UTC') + e.every_hours * interval '1 hour'," \
-    " e.created_at)"
+/* Joins each warehouse_exports row `e` to its newest report `r` and its newest load `l`. */
+#define WITH_NEWEST_RUN                                                                    \
+    " LEFT JOIN LATERAL (SELECT * FROM warehouse_runs WHERE export_id = e.id" NEWEST_FIRST \
+    " LIMIT 1) r ON true"                                                                  \
+    " LEFT JOIN LATERAL (SELECT started_at - queued AS called_at FROM warehouse_runs"      \
+    "  WHERE export_id = e.id AND kind = 'load'" NEWEST_FIRST " LIMIT 1) l ON true "
+
+/* When `e` is next due: after a failed load, within the hour. In whole minutes, or an hourly call
+ * that comes a second early would miss an hourly export. A load from the future shows that the
+ * clock was set back, and waiting for it would stop the export for as long. */
+#define NEXT_DUE_AT                                                                                   \
+    "CASE WHEN l.called_at IS NULL THEN e.created_at WHEN l.called_at > clock_timestamp() THEN now()" \
+    " ELSE date_trunc('minute', l.called_at, 'UTC')"                                                  \
+    "  + CASE WHEN e.failing THEN 1 ELSE e.every_hours END * interval '1 hour' END"
 #define IS_DUE "(NOT e.paused AND (l.called_at IS NULL OR " NEXT_DUE_AT " <= clock_timestamp()))"
 
 /* How long after it is due an export counts as overdue: an hourly cron's period, and half more. */
 #define OVERDUE_AFTER "interval '90 minutes'"
+#define IS_OVERDUE "(greatest(" NEXT_DUE_AT ", e.rescheduled_at) + " OVERDUE_AFTER " < now())"
 
 /* clang-format off */
 /* For export_from_json(): the warehouse_exports row `e`, as json. */
@@ -45,9 +50,9 @@
 
 /* The status of the export `e`. It needs WITH_NEWEST_RUN. */
 #define EXPORT_STATUS                                                                              \
-    "CASE WHEN r.outcome = 'running' THEN 'running' WHEN e.paused THEN 'paused'"                   \
-    " WHEN e.failing THEN 'failing'"                                                               \
-    " WHEN greatest(" NEXT_DUE_AT ", e.rescheduled_at) + " OVERDUE_AFTER " < now() THEN 'overdue'" \
+    "CASE WHEN r.outcome = 'running' THEN 'running' WHEN e.held IS NOT NULL THEN 'held'"           \
+    " WHEN e.paused THEN 'paused' WHEN e.failing THEN 'failing'"                                   \
+    " WHEN " IS_OVERDUE " THEN 'overdue'"                                                          \
     " WHEN e.exported_through IS NULL THEN 'new' ELSE 'ok' END"
 
 /* A row of warehouse_rejected in the API's form, as json. */
@@ -62,25 +67,32 @@
     " 'manage_table', e.manage_table, 'every_hours', e.every_hours, 'paused', e.paused,"           \
     " 'start_from', " API_TIME("e.start_from") ", 'columns', e.columns, 'exclude', e.exclude,"     \
     " 'hash', e.hash, 'max_bad_rows', e.max_bad_rows,"                                             \
+    " 'new_columns', CASE WHEN e.job IS NULL THEN coalesce(e.new_columns,"                         \
+    "  CASE WHEN coalesce(e.exclude, e.hash) IS NULL THEN 'allow' ELSE 'hold' END) END,"           \
     " 'exported_through', " API_TIME("e.exported_through") ", 'created_by', e.created_by,"         \
     " 'created_at', " API_TIME("e.created_at") ", 'status', " EXPORT_STATUS ","                    \
+    " 'held', e.held,"                                                                             \
     " 'next_due_at', CASE WHEN NOT e.paused THEN " API_TIME(NEXT_DUE_AT) " END,"                   \
     " 'rejected_rows', (SELECT count(*) FROM warehouse_rejected WHERE export_id = e.id),"          \
     " 'latest_run', CASE WHEN r.id IS NOT NULL THEN " REPORT_JSON " END)"
 /* clang-format on */
 
-/* Ends the reports in the CTE `r` for their exports too. */
-#define CLOSE_EXPORTS                                                                          \
-    "closed AS (UPDATE warehouse_exports e SET"                                                \
-    " exported_through = CASE WHEN r.kind = 'load' AND r.outcome = 'done' THEN r.through_time" \
-    "  ELSE e.exported_through END,"                                                           \
-    " last_success_at = CASE WHEN r.kind = 'load' AND r.outcome = 'done' THEN r.finished_at"   \
-    "  ELSE e.last_success_at END,"                                                            \
-    " failing = CASE WHEN r.kind = 'load' AND NOT (r.cancelled AND r.outcome = 'failed')"      \
-    "  THEN r.outcome = 'failed' ELSE e.failing END,"                                          \
-    " runs_done = e.runs_done + (r.outcome = 'done')::int,"                                    \
-    " runs_failed = e.runs_failed + (r.outcome = 'failed')::int,"                              \
-    " rows_loaded = e.rows_loaded + r.loaded_rows - r.resumed_rows"                            \
+/* Ends the reports in the CTE `r` for their exports too. It also has `held` and `held_cause`, which
+ * are NULL unless the run has found a hold, and `looked`: a run that was cut short can't tell. */
+#define CLOSE_EXPORTS                                                                             \
+    "closed AS (UPDATE warehouse_exports e SET"                                                   \
+    " exported_through = CASE WHEN r.kind = 'load' AND r.outcome = 'done' THEN r.through_time"    \
+    "  ELSE e.exported_through END,"                                                              \
+    " last_success_at = CASE WHEN r.kind = 'load' AND r.outcome = 'done' THEN r.finished_at"      \
+    "  ELSE e.last_success_at END,"                                                               \
+    " failing = CASE WHEN r.kind = 'load' AND NOT (r.cancelled AND r.outcome = 'failed')"         \
+    "  THEN r.outcome = 'failed' ELSE e.failing END,"                                             \
+    " (held, held_cause) = (SELECT r.held, r.held_cause WHERE r.held IS NOT NULL"                 \
+    "  OR r.kind = 'load' AND r.looked UNION ALL SELECT e.held, e.held_cause LIMIT 1),"           \
+    " accepted = CASE WHEN r.kind = 'load' AND r.outcome = 'done' THEN '{}' ELSE e.accepted END," \
+    " runs_done = e.runs_done + (r.outcome = 'done')::int,"                                       \
+    " runs_failed = e.runs_failed + (r.outcome = 'failed')::int,"                                 \
+    " rows_loaded = e.rows_loaded + r.loaded_rows - r.resumed_rows"                               \
     " FROM r WHERE e.id = r.export_id)"
 
 /* Sets the report `r` from $2, which is made by run_progress(). No late write can
@@ -102,6 +114,6 @@
     " AND last_write <= ($2::jsonb ->> 'write')::int8 RETURNING export_id)"
 
 /* The newest load of export $1, if it failed. The next goes on with its rows, and its counts. */
-#define FAILED_LOAD                                                                       \
-    "(SELECT * FROM (SELECT * FROM warehouse_runs WHERE export_id = $1 AND kind = 'load'" \
-    " ORDER BY started_at DESC, id DESC LIMIT 1) r WHERE outcome = 'failed')"
+#define FAILED_LOAD                                                                                    \
+    "(SELECT * FROM (SELECT * FROM warehouse_runs WHERE export_id = $1 AND kind = 'load'" NEWEST_FIRST \
+    " LIMIT 1) r WHERE outcome = 'failed')"

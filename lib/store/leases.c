@@ -10,21 +10,25 @@
 static const char *const KIND_NAMES[] = {"load", "retry", "repair"};
 
 static const char CLAIM[] =
-    "WITH export AS (SELECT e.*, " EXPORT_FIELDS " AS fields, " IS_DUE " AS due"
+    "WITH export AS (SELECT e.*, " EXPORT_FIELDS " AS fields, " IS_DUE " AS due,"
+    "  NOT e.paused AND " IS_OVERDUE " OR e.held_cause LIKE '" TIMELINE_TOPIC ":%' AS overdue,"
+    "  coalesce(r.clock_steps + (r.started_at > clock_timestamp())::int, 0) AS clock_steps"
     "  FROM warehouse_exports e" WITH_NEWEST_RUN "WHERE e.id = $1),"
     " running AS (SELECT * FROM warehouse_runs WHERE export_id = $1 AND outcome = 'running'),"
     " failed AS (SELECT * FROM " FAILED_LOAD " f WHERE $2 = 'load'),"
     " carried AS (SELECT coalesce(max(f.loaded_rows), 0) AS loaded,"
     "  coalesce(max(f.rejected_rows), 0) AS rejected FROM failed f, export WHERE job IS NULL),"
     " r AS (INSERT INTO warehouse_runs (export_id, kind, started_at, from_time, through_time,"
-    "   source_rows, loaded_rows, resumed_rows, rejected_rows, needs_audit, queued, lease_until)"
+    "   source_rows, loaded_rows, resumed_rows, rejected_rows, needs_audit, queued, lease_until,"
+    "   clock_steps)"
     "  SELECT id, $2, at, CASE $2 WHEN 'load' THEN exported_through END, at, loaded + rejected,"
-    "   loaded, loaded, rejected, $3, $4::float8 * interval '1 microsecond', at + '" LEASE "'"
+    "   loaded, loaded, rejected, $3, $4::float8 * interval '1 microsecond', at + '" LEASE "',"
+    "   clock_steps"
     "  FROM export, carried, clock_timestamp() at"
     "  WHERE (due OR NOT $3) AND NOT EXISTS (TABLE running) RETURNING *)"
     "SELECT fields, (SELECT started_at FROM r), (SELECT " REPORT_JSON " FROM r),"
     " (SELECT " REPORT_JSON " FROM running r), (SELECT unsure FROM failed),"
-    " getdatabaseencoding() NOT IN ('UTF8', 'SQL_ASCII') FROM export";
+    " getdatabaseencoding() NOT IN ('UTF8', 'SQL_ASCII'), overdue IS TRUE FROM export";
 
 /* `row` is the result of CLAIM, and `report` the one that it has started. */
 static Run *run_new(Pool *store, const Claim *claim, const PGresult *row, const cJSON *report,
@@ -39,9 +43,11 @@ static Run *run_new(Pool *store, const Claim *claim, const PGresult *row, const 
                  .span = claim->span,
                  .by_cron = claim->by_cron,
                  .ascii_only = pg_flag(row, 0, 5),
+                 .overdue = pg_flag(row, 0, 6),
                  .writing = MONITOR_INIT};
     Task *task = run->task = task_new(run->export->id, parent);
     task->run_id = run->id;
+    task->accepted = run->export->accepted;
     task->started_at = pg_integer(row, 0, 1, 0);
     task->source_rows = json_integer(report, "source_rows", 0);
     task->loaded_rows = task->resumed_rows = json_integer(report, "resumed_rows", 0);
@@ -85,6 +91,9 @@ cJSON *run_finish(Run *run, const GError *failure, GError **error)
 {
     g_autofree char *cause = failure != NULL ? run_storable(run, failure->message, true) : NULL;
     g_autofree char *summary = failure != NULL ? run_storable(run, failure->message, false) : NULL;
+    const Task *task = run->task;
+    g_autofree char *held = task->held != NULL ? run_storable(run, task->held, false) : NULL;
+    bool looked = !error_is(failure, ERROR_STOPPED) && !error_is(failure, ERROR_UNAVAILABLE);
     /* The export is locked before the report, as in a claim. A report that another server has ended
      * stands as that server left it. */
     g_autoptr(PGresult) result = run_query(
@@ -94,9 +103,11 @@ cJSON *run_finish(Run *run, const GError *failure, GError **error)
             "  finished_at = clock_timestamp(), error = $3, error_summary = $4"
             "  WHERE id = $1 AND outcome = 'running' AND export_id ="
             "   (SELECT id FROM warehouse_exports WHERE id = $5 FOR NO KEY UPDATE)"
-            "  RETURNING *)," CLOSE_EXPORTS "SELECT coalesce((SELECT " REPORT_JSON " FROM r),"
+            "  RETURNING *, $6::text AS held, $7::text AS held_cause, $8::bool AS looked)," CLOSE_EXPORTS
+            "SELECT coalesce((SELECT " REPORT_JSON " FROM r),"
             " (SELECT " REPORT_JSON " FROM warehouse_runs r WHERE id = $1 FOR SHARE))",
-            NULL, NULL, cause, summary, run->export->id),
+            NULL, NULL, cause, summary, run->export->id, held, task->held_cause,
+            looked ? "true" : "false"),
         (Gain){0}, error);
     cJSON *report = result != NULL ? pg_json(result, 0, 0) : NULL;
     if (result != NULL && report == NULL)
@@ -155,12 +166,13 @@ cJSON *leases_end_lapsed(Pool *pool, const GPtrArray *own, GError **error)
             "  FOR NO KEY UPDATE SKIP LOCKED),"
             " r AS (UPDATE warehouse_runs r SET outcome = 'failed', finished_at = now(),"
             "  error = $2, error_summary = $2, unsure = true"
-            "  FROM lapsed WHERE r.id = lapsed.id RETURNING r.*)," CLOSE_EXPORTS
+            "  FROM lapsed WHERE r.id = lapsed.id RETURNING r.*,"
+            "   NULL::text AS held, NULL::text AS held_cause, false AS looked)," CLOSE_EXPORTS
             "SELECT coalesce(json_agg(" REPORT_JSON "), '[]') FROM r",
             own_runs,
             "the run's lease lapsed: its server died, was frozen or lost Postgres. The next run "
-            "goes on from what was recorded; through Stado, pages that were in flight go again "
-            "under the same insert ids and may be repeated"),
+            "goes on from what was recorded. Through Stado it looks in the table for the pages that "
+            "were in flight; without Google credentials they go again, and may be repeated"),
         error);
     return result != NULL ? pg_json(result, 0, 0) : NULL;
 }

@@ -12,11 +12,11 @@ char *reports_list(Pool *pool, const char *export_id, int64_t limit, const char 
     const char *cursor = before != NULL && g_uuid_string_is_valid(before) ? before : NULL;
     g_autoptr(PGresult) result =
         store_query(pool,
-                    SQL("SELECT (SELECT coalesce(json_agg(" REPORT_JSON
-                        "   ORDER BY started_at DESC, id DESC), '[]')"
+                    SQL("SELECT (SELECT coalesce(json_agg(" REPORT_JSON NEWEST_FIRST "), '[]')"
                         "  FROM (SELECT * FROM warehouse_runs WHERE export_id = e.id"
-                        "   AND ($3::uuid IS NULL OR (started_at, id) < (b.started_at, b.id))"
-                        "   ORDER BY started_at DESC, id DESC LIMIT $2) r), b.id IS NOT NULL"
+                        "   AND ($3::uuid IS NULL OR (clock_steps, started_at, id)"
+                        "    < (b.clock_steps, b.started_at, b.id))" NEWEST_FIRST
+                        " LIMIT $2) r), b.id IS NOT NULL"
                         " FROM warehouse_exports e"
                         " LEFT JOIN warehouse_runs b ON b.id = $3 AND b.export_id = e.id"
                         " WHERE e.id = $1",

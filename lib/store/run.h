@@ -23,6 +23,7 @@ typedef struct {
     RunKind kind;
     Span *span; /* of a repair */
     bool by_cron;
+    bool overdue;    /* the export was, when this run or the one that found its hold began */
     bool ascii_only; /* the database's encoding can't hold every character */
     /* Its stop is requested on cancel, shutdown or a lapsed lease. Its counts and warnings reach
      * the report within a second. */

@@ -75,7 +75,9 @@ bool transfer_open_source(const Transfer *transfer, Checkpoint *checkpoint, GErr
                            .form = transfer->destination->form,
                            .types = transfer->destination->types,
                            .checkpoint = checkpoint};
-    if (checkpoint != NULL)
+    if (checkpoint != NULL) {
         request.after = transfer_reads_after(transfer, checkpoint->floor);
+        request.known_columns = checkpoint->source_columns;
+    }
     return source_open(transfer->source, &request, error);
 }

@@ -16,6 +16,11 @@ enum { NO_BAD_ROWS = -1 };
 /* Everything is borrowed, and the source and the destination share one Task. */
 typedef struct {
     const char *name; /* of its checkpoint; NULL if it keeps none, and reads every row each time */
+    /* With the destination's address, it finds a checkpoint that a removed export has left. */
+    const char *origin;
+    /* Of all that decides which rows the source gives, and what they hold. A checkpoint with
+     * another one is outdated. NULL where that can't change. */
+    const char *signature;
     Mode mode;
     Source *source;
     Destination *destination;

@@ -1,0 +1,26 @@
+/* What each export remembers of the databases that it has used. */
+#pragma once
+#include "postgres/identity.h"
+#include "postgres/pool.h"
+
+/* One database, as it was just seen. Everything is borrowed. */
+typedef struct {
+    const char *export_id;
+    const Pool *pool; /* that led to it */
+    const Identity *identity;
+} Sighting;
+
+/* How that differs from what the export remembers. What either side does not know is no change. */
+typedef struct {
+    bool first;       /* it remembers nothing, and the rest is false */
+    bool other;       /* another cluster or database */
+    bool new_address; /* it was never reached by this one */
+    bool restarted;
+    bool new_timeline;
+} Difference;
+
+MUST_CHECK bool databases_compare(Pool *store, const Sighting *sighting, Difference *difference,
+                                  GError **error);
+/* With `replaced`, the export's checkpoints may lack their last writes, and its sources their last
+ * rows. So they are put in doubt, their days are recounted, and their marks start anew. */
+bool databases_remember(Pool *store, const Sighting *sighting, bool replaced, GError **error);
