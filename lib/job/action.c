@@ -56,6 +56,32 @@ const Action *action_before(const Action *action)
     return index > 0 ? action->job->actions->pdata[index - 1] : NULL;
 }
 
+const Action *action_after(const Action *action)
+{
+    const GPtrArray *actions = action->job->actions;
+    guint index = 0;
+    g_ptr_array_find(action->job->actions, action, &index);
+    return index + 1 < actions->len ? actions->pdata[index + 1] : NULL;
+}
+
+const Action *action_dat(const Action *action)
+{
+    while (action != NULL && !action->writes_dat)
+        action = action_before(action);
+    return action;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+char **sort_names(char **names)
+{
+    qsort(names, g_strv_length(names), sizeof *names, compare_names);
+    return names;
+}
+
 const SqlText *action_sql(const Action *action, const char *file)
 {
     return g_hash_table_lookup(action->files, file);

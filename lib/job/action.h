@@ -58,7 +58,14 @@ bool action_flag(const Action *action, const char *key);
 bool action_is(const Action *action, const char *key, const char *value);
 /* The action before this one, or NULL. */
 const Action *action_before(const Action *action);
+/* The action after this one, or NULL. */
+const Action *action_after(const Action *action);
+/* The nearest export up to here that writes a file, or NULL. */
+const Action *action_dat(const Action *action);
 const SqlText *action_sql(const Action *action, const char *file);
+
+/* Sorts them in place, and returns them. */
+char **sort_names(char **names);
 
 /* These are for `read`. Each is false after it has set the job's fault. */
 

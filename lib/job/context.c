@@ -16,6 +16,7 @@ void context_start(JobContext *context)
 void context_clear(JobContext *context)
 {
     pg_close(context->target);
+    g_free(context->target_server);
     g_ptr_array_unref(context->dats);
     g_hash_table_unref(context->paths);
     g_hash_table_unref(context->variables);
@@ -53,8 +54,10 @@ Pg *context_target(JobContext *context, GError **error)
 {
     const char *url = context->clients->target_url;
     /* It may have been closed for idling while another action ran. */
-    if (context->target != NULL && !pg_reset(context->target))
+    if (context->target != NULL && !pg_reset(context->target)) {
         g_clear_pointer(&context->target, pg_close);
+        g_clear_pointer(&context->target_server, g_free);
+    }
     if (url == NULL)
         error_set(error, ERROR_FAILED, "there is no target database; set ECHO_TARGET_URL");
     else if (context->target == NULL)

@@ -21,10 +21,12 @@ typedef struct {
     const Job *job;
     Task *task;
     Run *run;    /* NULL in a check */
-    Pool *store; /* where a check finds the checkpoints */
+    Pool *store; /* where the checkpoints are */
 
     GHashTable *variables; /* the placeholders' values; see context_set() */
     Pg *target;            /* see context_target() */
+    char *target_server;   /* transaction_server() of that connection, once a step needs it */
+    bool has_tables;       /* see imports_prepare() */
     GHashTable *paths;     /* the set of those published so far */
     GPtrArray *dats;       /* the Dat of each export to a file so far */
 } JobContext;

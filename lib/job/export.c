@@ -1,6 +1,6 @@
 /* do: export is one transfer: from a query into a table of the target, a file or BigQuery. */
 #include "destination/postgres/upsert.h"
-#include "job/action.h"
+#include "job/imports.h"
 
 static bool check_keys(const Action *action)
 {
@@ -109,9 +109,9 @@ static bool choose_destination(const Action *action, JobContext *context, Transf
 {
     const Job *job = action->job;
     if (action->writes_dat) {
-        transfer->destination = &dat_new(context->task)->base;
+        transfer->destination = &dat_new(context->task, context->clients->target_url)->base;
         g_ptr_array_add(context->dats, transfer->destination);
-        return true;
+        return imports_address(action, context, &transfer->destination->address, error);
     }
     if (action_is(action, "to", "bigquery")) {
         BigQueryOptions options = {.name = {action_text(action, "project_id"),
@@ -133,6 +133,27 @@ static bool choose_destination(const Action *action, JobContext *context, Transf
     transfer->destination =
         upsert_destination_new(context->task, target, name, action_list(action, "pkcols"));
     return true;
+}
+
+static void sign_names(GString *text, char *const *names)
+{
+    g_autofree char *array = pg_array(names);
+    g_string_append_printf(text, "%s\n", array != NULL ? array : "");
+}
+
+/* Of all that decides which rows the export gives, and what they hold. Checkpoints keep it, so a
+ * change to this recipe would outdate every one of them. */
+static char *sign(const Action *action, const char *sql)
+{
+    g_autofree char *route = g_ascii_strdown(action->job->route, -1);
+    g_autofree char *query = sql_respaced(sql);
+    g_auto(GStrv) key = g_strdupv(action_list(action, "pkcols"));
+    g_autoptr(GString) text = g_string_new(NULL);
+    sign_names(text, (char *[]){route, query, NULL});
+    sign_names(text, action_list(action, "cols"));
+    sign_names(text, action_list(action, "ts_col"));
+    sign_names(text, key != NULL ? sort_names(key) : NULL);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1);
 }
 
 static bool export_rows(const Action *action, JobContext *context, GError **error)
@@ -157,7 +178,10 @@ static bool export_rows(const Action *action, JobContext *context, GError **erro
         timed ? changes_source_new(context->task, &layout, sql, sql_text_limit(text),
                                    context->clients->late)
               : query_source_new(context->task, &layout, sqls);
+    g_autofree char *signature = sign(action, sql);
     Transfer transfer = {.name = action->checkpoint_name,
+                         .origin = "job",
+                         .signature = signature,
                          .mode = MODE_APPEND,
                          .source = source,
                          .start_from = INSTANT_MIN,

@@ -1,7 +1,8 @@
 #include "job/job.h"
 
+#include "job/imports.h"
 #include "job/job_file.h"
-#include "transfer/load.h"
+#include "transfer/database.h"
 
 static void add_text(cJSON *object, const char *key, const char *text)
 {
@@ -55,8 +56,8 @@ Job *job_load(const char *jobs_folder, const char *name, GError **error)
                       job->fault.file, job->fault.line, job->fault.cause);
 }
 
-/* The whole job has succeeded, so the rows of its files have been put to use. */
-static bool commit_files(const JobContext *context, GError **error)
+/* The whole job has succeeded, so the files that nothing imports have served their purpose. */
+static bool commit_files(JobContext *context, GError **error)
 {
     for (guint i = 0; i < context->dats->len; i++) {
         const Dat *dat = context->dats->pdata[i];
@@ -66,13 +67,17 @@ static bool commit_files(const JobContext *context, GError **error)
                       "An export wrote a file that no action imported. To store its rows, give it "
                       "to: direct, or add do: import after it.");
     }
-    for (guint i = 0; i < context->job->actions->len; i++) {
-        const Action *action = context->job->actions->pdata[i];
-        if (action->writes_dat && action->checkpoint_name != NULL &&
-            !transfer_commit(action->checkpoint_name, context->run, error))
-            return false;
-    }
-    return true;
+    return imports_advance(context, (Step){0}, error);
+}
+
+/* Echo's own database is confirmed for every export. A route that is not set is left to the action
+ * that needs it, as a job may have none that does. */
+static bool confirm_route(const JobContext *context, GError **error)
+{
+    Pool *route = job_is_on_bigquery(context->job) ? NULL : context_route(context, NULL);
+    if (route == NULL || route == context->clients->echo)
+        return true;
+    return database_confirm(route, context->store, context->task, context->run, error);
 }
 
 bool job_run(const Clients *clients, Run *run, GError **error)
@@ -80,8 +85,10 @@ bool job_run(const Clients *clients, Run *run, GError **error)
     g_autoptr(Job) job = job_load(clients->jobs_folder, run->export->job, error);
     if (job == NULL)
         return false;
-    g_auto(JobContext) context = {clients, job, run->task, .run = run};
+    g_auto(JobContext) context = {clients, job, run->task, run, .store = run->store};
     context_start(&context);
+    if (!confirm_route(&context, error))
+        return false;
     for (guint i = 0; i < job->actions->len; i++) {
         const Action *action = job->actions->pdata[i];
         if (!stop_check(run->task->stop, error) ||
@@ -105,6 +112,8 @@ void job_check(const Clients *clients, Pool *store, const char *name, Task *task
     task_note(task, "files", FINDING_OK, "the job's files have no fault");
     g_auto(JobContext) context = {clients, job, task, .store = store};
     context_start(&context);
+    if (!confirm_route(&context, &cause))
+        task_note_failure(task, "route", &cause);
     bool after_script = false;
     for (guint i = 0; i < job->actions->len; i++) {
         const Action *action = job->actions->pdata[i];

@@ -1,5 +1,11 @@
 /* do: runsql runs files of SQL in the target, each as one transaction unless it says otherwise. */
-#include "job/action.h"
+#include "destination/postgres/target.h"
+#include "job/imports.h"
+#include "job/script.h"
+
+/* What Postgres says to a VACUUM, and to a procedure's COMMIT, in a transaction of ours. */
+#define NOT_IN_A_TRANSACTION "25001"
+#define ENDS_THE_TRANSACTION "2D000"
 
 static bool read_runsql(Action *action)
 {
@@ -36,21 +42,52 @@ static bool run_script(Pg *target, const char *script, Stop *stop, GError **erro
     pg_set_stop(target, limited);
     bool done = stop_check(limited, error) && pg_execute(target, script, error);
     pg_set_stop(target, stop);
-    if (!done)
-        return false;
-    return check_ended(target, error);
+    return done;
 }
 
-static bool run_file(const SqlText *sql, JobContext *context, GError **error)
+static bool run_bare(Step step, const char *script, JobContext *context, GError **error)
 {
+    if (!run_script(context->target, script, context->task->stop, error))
+        return false;
+    if (!check_ended(context->target, error))
+        return false;
+    return imports_advance(context, step, error);
+}
+
+/* Postgres finishes a script whose client has died. With the COMMIT left to us, it then rolls back.
+ */
+static bool run_step(Step step, const char *script, JobContext *context, GError **error)
+{
+    if (!imports_prepare(context, error))
+        return false;
+    g_autofree char *body = script_without_commit(script);
+    if (body == NULL || script_is_upkeep(script))
+        return run_bare(step, script, context, error);
+
+    Pg *target = context->target;
+    if (!pg_execute(target, "BEGIN; " END_IF_ABANDONED, error))
+        return false;
+    g_autoptr(GError) cause = NULL;
+    if (run_script(target, body, context->task->stop, &cause))
+        return pg_execute(target, MAKE_DURABLE, error) && imports_commit(context, step, error);
+    if (!pg_failed_with(target, NOT_IN_A_TRANSACTION) &&
+        !pg_failed_with(target, ENDS_THE_TRANSACTION))
+        return error_pass(error, &cause);
+    if (!pg_execute(target, "ROLLBACK", error))
+        return false;
+    return run_bare(step, script, context, error);
+}
+
+static bool run_file(Step step, JobContext *context, GError **error)
+{
+    const SqlText *sql = action_sql(step.action, *step.file);
     g_autofree char *script = template_render(sql->template, context->variables, error);
     if (script == NULL)
         return false;
-    Pg *target = context_target(context, error);
-    if (target == NULL)
-        return false;
     if (!context->task->checking)
-        return run_script(target, script, context->task->stop, error);
+        return run_step(step, script, context, error);
+    if (context_target(context, error) == NULL)
+        return false;
     task_note(context->task, "script", FINDING_SKIPPED,
               "the target answers, but a script can't be tried without running it");
     return true;
@@ -59,7 +96,7 @@ static bool run_file(const SqlText *sql, JobContext *context, GError **error)
 static bool perform(const Action *action, JobContext *context, GError **error)
 {
     for (char **file = action_list(action, "file"); *file != NULL; file++) {
-        if (!run_file(action_sql(action, *file), context, error)) {
+        if (!run_file((Step){action, file}, context, error)) {
             g_prefix_error(error, "%s: ", *file);
             return false;
         }

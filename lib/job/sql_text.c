@@ -120,6 +120,33 @@ static bool scan(char *text, bool bigquery, unsigned char *lexemes, size_t *at, 
     return true;
 }
 
+char *sql_outline(const char *text)
+{
+    char *outline = g_strdup(text);
+    g_autofree unsigned char *lexemes = g_malloc0(strlen(text) + 1);
+    size_t end = 0;
+    scan(outline, false, lexemes, &end, NULL); /* Postgres will name a quote that is left open */
+    for (size_t i = 0; i < end; i++) {
+        if (lexemes[i] != IN_CODE)
+            outline[i] = '"';
+    }
+    return outline;
+}
+
+char *sql_respaced(const char *text)
+{
+    g_autofree char *outline = sql_outline(text);
+    GString *respaced = g_string_new(NULL);
+    for (size_t at = strspn(outline, SPACE); text[at] != '\0'; at += strspn(outline + at, SPACE)) {
+        size_t length =
+            outline[at] == '"' ? strspn(outline + at, "\"") : word_token(outline + at).length;
+        g_string_append_len(respaced, text + at, (gssize)length);
+        g_string_append_c(respaced, ' ');
+        at += length;
+    }
+    return g_string_free(respaced, false);
+}
+
 /* A query goes inside brackets of ours, so it must be one statement and keep to its own. */
 static bool make_one_query(char *text, const unsigned char *lexemes, size_t *at, GError **error)
 {

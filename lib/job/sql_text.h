@@ -24,6 +24,13 @@ SqlText *sql_text_parse(const char *text, SqlKind kind, int *line, GError **erro
 void sql_text_free(SqlText *sql);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SqlText, sql_text_free)
 
+/* These two take Postgres SQL without comments, and the caller owns the result. */
+
+/* The same for all spacings of it: its words, signs and quoted texts, with a space after each. */
+char *sql_respaced(const char *text);
+/* It with every byte of a quoted text turned into a ", so that only its code can match. */
+char *sql_outline(const char *text);
+
 /* Counted from 1. */
 int line_at(const char *text, size_t offset);
 /* The LIMIT or FETCH FIRST that caps the rows after {{last_value_ts}}, or all rows where there is

@@ -1,5 +1,7 @@
 #include "destination/dat/dat.h"
 
+#include "destination/postgres/transaction.h"
+
 enum { PAGE_BYTES = 256 << 10 };
 
 typedef struct {
@@ -51,6 +53,44 @@ static void check(Destination *base, const Columns *columns)
         task_note_failure(base->task, "file", &cause);
 }
 
+/* A check does not wait. */
+static bool await_outcome(const Dat *dat, const char *transaction, TransactionOutcome *outcome,
+                          GError **error)
+{
+    const Task *task = dat->base.task;
+    if (dat->target_url == NULL)
+        return error_set(error, ERROR_FAILED, "there is no target database; set ECHO_TARGET_URL");
+    g_autoptr(Pg) pg = pg_connect("ECHO_TARGET_URL", dat->target_url, task->stop, error);
+    if (pg == NULL)
+        return false;
+    do {
+        if (!transaction_ask(pg, transaction, outcome, error))
+            return false;
+        if (*outcome != TRANSACTION_OPEN || task->checking)
+            return true;
+    } while (stop_sleep(task->stop, 250 * MILLISECOND, error));
+    return false;
+}
+
+/* The batch's location is the target's transaction that was to decide it, if the job got so far. */
+static bool recover(Destination *base, const Batch *batch, int64_t rows, int64_t age G_GNUC_UNUSED,
+                    bool *stored, GError **error)
+{
+    TransactionOutcome outcome = TRANSACTION_ABORTED;
+    if (batch->location != NULL && rows > 0 &&
+        !await_outcome((Dat *)base, batch->location, &outcome, error))
+        return false;
+    *stored = outcome == TRANSACTION_COMMITTED;
+    if (outcome != TRANSACTION_UNKNOWN)
+        return true;
+    return task_hold(
+        base->task, "import", error,
+        "Run %s ended as it committed %s rows, and the target can no longer say whether "
+        "they arrived. Look for them there, and delete them if they did. Then, to "
+        "import them again: echo-cli export accept %s",
+        batch->id, digits(rows).text, base->task->export_id);
+}
+
 static void clear_dat(Destination *base)
 {
     Dat *dat = (Dat *)base;
@@ -58,7 +98,7 @@ static void clear_dat(Destination *base)
         fclose(dat->file);
 }
 
-Dat *dat_new(Task *task)
+Dat *dat_new(Task *task, const char *target_url)
 {
     Dat *dat = g_new(Dat, 1);
     *dat = (Dat){.base = {.task = task,
@@ -66,6 +106,8 @@ Dat *dat_new(Task *task)
                           .commits_with_job = true,
                           .open = open_sink,
                           .check = check,
-                          .clear = clear_dat}};
+                          .recover = recover,
+                          .clear = clear_dat},
+                 .target_url = target_url};
     return dat;
 }

@@ -4,10 +4,11 @@
 
 typedef struct {
     Destination base;
+    const char *target_url;
     FILE *file;     /* NULL until it is opened, and so in a check */
     size_t columns; /* of each line; 0 if a check could not find that out */
     int64_t rows;   /* that it holds, and that the job has not counted as loaded yet */
 } Dat;
 
-/* Borrows `task`. Free it with destination_free(). */
-Dat *dat_new(Task *task);
+/* Borrows both; `target_url` may be NULL. Free it with destination_free(). */
+Dat *dat_new(Task *task, const char *target_url);

@@ -151,13 +151,11 @@ bool target_copy_start(const TargetTable *table, const char *relation, bool bina
 
 bool target_begin(Pg *pg, GError **error)
 {
-    return pg_execute(pg,
-                      "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = '6h';"
-                      "SET LOCAL lock_timeout = '10min'; SET LOCAL jit = off;"
-                      "SET LOCAL idle_in_transaction_session_timeout = '60s';"
-                      "SELECT set_config('synchronous_commit', 'on', true)"
-                      " WHERE current_setting('synchronous_commit') = 'off'",
-                      error);
+    return pg_execute(
+        pg,
+        "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = '6h';"
+        "SET LOCAL lock_timeout = '10min'; SET LOCAL jit = off;" END_IF_ABANDONED MAKE_DURABLE,
+        error);
 }
 
 bool target_commit(Pg *pg, Stop *stop, GError **error)
@@ -180,26 +178,28 @@ static bool copy_file(Pg *pg, FILE *file, Stop *stop, GError **error)
     return feof(file) ? true : scratch_failed(error);
 }
 
+bool target_check_width(const TargetTable *table, size_t columns, size_t width, GError **error)
+{
+    if (columns == width)
+        return true;
+    return error_set(
+        error, ERROR_FAILED,
+        "the export has %zu columns, and the import fills %zu of %s; name them in cols", columns,
+        width, table->name);
+}
+
 bool target_import(const TargetTable *table, FILE *file, size_t columns, bool replace, Stop *stop,
                    GError **error)
 {
     Pg *pg = table->pg;
-    g_autofree char *empty = g_strdup_printf("DELETE FROM %s WHERE %s", table->quoted_name,
-                                             file != NULL ? "true" : "false");
-    if (!target_begin(pg, error))
-        return false;
+    g_autofree char *empty = g_strdup_printf("DELETE FROM %s WHERE true", table->quoted_name);
     if (replace && !pg_execute(pg, empty, error))
         return false;
     if (!target_copy_start(table, table->quoted_name, false, error))
         return false;
-    if (columns > 0 && columns != pg_copy_width(pg))
-        return error_set(error, ERROR_FAILED,
-                         "the export has %zu columns, and the import fills %zu of %s; name them in "
-                         "cols",
-                         columns, pg_copy_width(pg), table->name);
-    if (file != NULL && !copy_file(pg, file, stop, error))
+    if (!target_check_width(table, columns, pg_copy_width(pg), error))
         return false;
-    if (!pg_copy_end(pg, error))
+    if (!copy_file(pg, file, stop, error))
         return false;
-    return file != NULL ? target_commit(pg, stop, error) : pg_execute(pg, "ROLLBACK", error);
+    return pg_copy_end(pg, error);
 }

@@ -40,13 +40,21 @@ char *target_table_list(const TargetTable *table, ColumnChoice choice, const cha
 MUST_CHECK bool target_copy_start(const TargetTable *table, const char *relation, bool binary,
                                   GError **error);
 
+/* Statements for any transaction of ours. */
+#define END_IF_ABANDONED "SET LOCAL idle_in_transaction_session_timeout = '60s';"
+#define MAKE_DURABLE                                      \
+    "SELECT set_config('synchronous_commit', 'on', true)" \
+    " WHERE current_setting('synchronous_commit') = 'off';"
+
 /* Begins a durable transaction that no default of the role cuts short. */
 MUST_CHECK bool target_begin(Pg *pg, GError **error);
 /* Commits, unless the run has been stopped meanwhile. */
 MUST_CHECK bool target_commit(Pg *pg, Stop *stop, GError **error);
 
-/* Loads `file`, lines of a text COPY with `columns` fields, in one transaction. With `replace` the
- * table's rows go first; readers see them until the commit. Without a file it only tries all that,
- * and rolls back; `columns` may then be 0 if it is not known. */
+/* Fails unless an export of so many columns fits an import that fills `width`. */
+MUST_CHECK bool target_check_width(const TargetTable *table, size_t columns, size_t width,
+                                   GError **error);
+/* Loads `file`, lines of a text COPY with `columns` fields, in the open transaction. With `replace`
+ * the table's rows go first; readers see them until the commit. */
 MUST_CHECK bool target_import(const TargetTable *table, FILE *file, size_t columns, bool replace,
                               Stop *stop, GError **error);

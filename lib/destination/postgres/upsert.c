@@ -2,6 +2,9 @@
  * is copied straight into the table; otherwise into a temporary one, and merged from there. */
 #include "destination/postgres/upsert.h"
 
+#include "destination/postgres/trial.h"
+#include "postgres/identity.h"
+
 enum { PAGE_BYTES = 1 << 20, BATCH_BYTES = 7 << 20, BATCH_ROWS = 20000, MAX_CAUTION = 64 };
 #define BATCH_AGE (5 * SECOND)
 #define STAGE "pg_temp.echo_warehouse_stage"
@@ -18,6 +21,7 @@ typedef struct {
     Sink base;
     const TargetTable *table;
     bool binary;
+    bool trial;   /* the merge is only planned */
     size_t width; /* of a row, in fields */
     GString *batch;
     size_t rows;
@@ -129,7 +133,7 @@ static bool merge_batch(Upsert *sink, GError **error)
     if (sink->base.batch.full && !ask(table->pg, any_old, &met_old, error))
         return false;
     sink->new_streak = met_old ? 0 : sink->new_streak + 1;
-    return pg_execute(table->pg, merge, error);
+    return sink->trial ? trial_plan(table->pg, merge, error) : pg_execute(table->pg, merge, error);
 }
 
 static bool store_batch(Upsert *sink, GError **error)
@@ -196,16 +200,55 @@ static Upsert *upsert_new(const TargetTable *table, bool binary)
     return sink;
 }
 
+/* A line for each table that holds rows of $1. TRUNCATE gives it a new file. */
+static const char LEAVES[] =
+    "SELECT format('%s.%s=%s', relnamespace::regnamespace, quote_ident(relname), relfilenode)"
+    " FROM pg_class WHERE relkind = 'r' AND oid IN"
+    " (SELECT $1::oid UNION SELECT relid FROM pg_partition_tree($1::oid)) ORDER BY 1";
+
+static void add_part(GString *identity, const char *name, const char *value)
+{
+    if (value != NULL)
+        g_string_append_printf(identity, "\n%s=%s", name, value);
+}
+
+/* The table's oid alone is not enough: the same script gives it the same one in a new cluster. */
+static bool identify(Destination *base, const TargetTable *table, GError **error)
+{
+    g_auto(Identity) database = {0};
+    if (!identity_read(table->pg, &database, error) || !target_begin(table->pg, error))
+        return false;
+    g_autoptr(PGresult) leaves = pg_query(table->pg, SQL(LEAVES, table->oid), error);
+    if (leaves == NULL)
+        return false;
+    /* A policy may hide every row from us. */
+    g_autofree char *is_empty =
+        g_strdup_printf("SELECT NOT row_security_active(%s::oid) AND NOT EXISTS (TABLE %s)",
+                        table->oid, table->quoted_name);
+    if (!ask(table->pg, is_empty, &base->empty, error))
+        return false;
+
+    GString *identity = g_string_new(table->oid);
+    add_part(identity, "cluster", database.cluster);
+    add_part(identity, "database", database.database);
+    add_part(identity, "timeline", database.timeline);
+    for (int i = 0; i < PQntuples(leaves); i++)
+        g_string_append_printf(identity, "\n%s", pg_text(leaves, i, 0));
+    g_free(base->identity);
+    base->identity = g_string_free(identity, false);
+    return pg_execute(table->pg, "ROLLBACK", error);
+}
+
 static bool inspect(Destination *base, const char *via G_GNUC_UNUSED, GError **error)
 {
     UpsertTable *target = (UpsertTable *)base;
     g_autoptr(TargetTable) table = target_table_find(target->pg, target->name, error);
     if (table == NULL || !target_table_check_key(table, target->pkcols, error))
         return false;
+    if (!identify(base, table, error))
+        return false;
     g_free(base->name);
-    g_free(base->identity);
     base->name = g_strconcat("The target's ", table->name, NULL);
-    base->identity = g_strdup(table->oid);
     base->types = table->types;
     base->seen = true;
     target_table_free(target->table);
@@ -218,15 +261,17 @@ static Sink *open_sink(Destination *base, const Columns *columns, GError **error
     return &upsert_new(((UpsertTable *)base)->table, columns->form == FORM_BINARY)->base;
 }
 
-/* Merging an empty batch and rolling it back takes every right that a run needs. */
+/* Staging an empty batch and planning its merge takes every right that a run needs. */
 static void check(Destination *base, const Columns *columns G_GNUC_UNUSED)
 {
     const UpsertTable *target = (const UpsertTable *)base;
     if (target->table == NULL)
         return;
     g_autoptr(Sink) sink = &upsert_new(target->table, false)->base;
+    ((Upsert *)sink)->trial = true;
     g_autoptr(GError) cause = NULL;
-    if (target_begin(target->pg, &cause) && merge_batch((Upsert *)sink, &cause))
+    if (target_begin(target->pg, &cause) && merge_batch((Upsert *)sink, &cause) &&
+        trial_check_required(target->table, &cause))
         task_note(base->task, "table", FINDING_OK, "%s has its key, and can be written",
                   target->table->name);
     else

@@ -1,0 +1,131 @@
+#include "job/imports.h"
+
+#include "destination/postgres/target.h"
+#include "destination/postgres/transaction.h"
+#include "job/script.h"
+#include "store/imports.h"
+#include "transfer/load.h"
+
+char **imports_table(const Action *import, const JobContext *context, GError **error)
+{
+    const char *given = action_text(import, "table");
+    g_autofree char *text =
+        context_render(context, given != NULL ? given : "{{target_table}}", error);
+    if (text == NULL)
+        return NULL;
+    if (strchr(text, '.') != NULL)
+        return g_strsplit(text, ".", 2);
+    return g_strdupv((char *[]){context->job->schema, text, NULL});
+}
+
+/* The tables of the export's imports, or with NULL of all imports: in lower case, and sorted. They
+ * go by name, as a script may not have made them yet. */
+static char **list_tables(const Action *export, const JobContext *context, GError **error)
+{
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (guint i = 0; i < context->job->actions->len; i++) {
+        const Action *action = context->job->actions->pdata[i];
+        if (action->type != &IMPORT_ACTION || (export != NULL && action_dat(action) != export))
+            continue;
+        g_auto(GStrv) parts = imports_table(action, context, error);
+        if (parts == NULL)
+            return NULL;
+        g_autofree char *name = g_strjoinv(".", parts);
+        g_autofree char *lower = g_ascii_strdown(name, -1);
+        g_strv_builder_add(names, lower);
+    }
+    return sort_names(g_strv_builder_end(names));
+}
+
+bool imports_address(const Action *export, const JobContext *context, char **address,
+                     GError **error)
+{
+    g_auto(GStrv) tables = list_tables(export, context, error);
+    if (tables == NULL)
+        return false;
+    g_autofree char *list = g_strjoinv(", ", tables);
+    if (*tables != NULL)
+        *address = g_strconcat("import ", list, NULL);
+    return true;
+}
+
+bool imports_prepare(JobContext *context, GError **error)
+{
+    if (!context->has_tables) {
+        g_auto(GStrv) tables = list_tables(NULL, context, error);
+        if (tables == NULL)
+            return false;
+        if (*tables != NULL && !imports_take_tables(context->run, tables, error))
+            return false;
+        context->has_tables = true;
+    }
+    if (context_target(context, error) == NULL)
+        return false;
+    if (context->target_server == NULL)
+        context->target_server = transaction_server(context->target, error);
+    return context->target_server != NULL;
+}
+
+/* The step whose commit puts the rows of the export's file beyond loss; blank if nothing imports
+ * them. Rows that are appended are safe at once. Rows in a table that the next run would empty are
+ * safe only after the last step, which may be the one that merges them. */
+static Step find_deciding_step(const Action *export)
+{
+    const GPtrArray *actions = export->job->actions;
+    Step last_import = {0}, last = {0};
+    bool emptied = false, staged = false;
+    for (guint i = 0; i < actions->len; i++) {
+        const Action *action = actions->pdata[i];
+        if (action->type == &IMPORT_ACTION)
+            last = (Step){.action = action};
+        if (action->type == &IMPORT_ACTION && action_dat(action) == export) {
+            last_import = last;
+            staged |= emptied || action_flag(action, "replace");
+        }
+        if (action->type != &RUNSQL_ACTION)
+            continue;
+        for (char **file = action_list(action, "file"); *file != NULL; file++) {
+            const char *script = action_sql(action, *file)->template->text;
+            emptied |= script_may_empty_tables(script);
+            if (!script_is_upkeep(script))
+                last = (Step){action, file};
+        }
+    }
+    return staged ? last : last_import;
+}
+
+static bool decides(Step step, const Action *action)
+{
+    if (!action->writes_dat || action->checkpoint_name == NULL)
+        return false;
+    Step deciding = find_deciding_step(action);
+    return deciding.action == step.action && deciding.file == step.file;
+}
+
+/* The checkpoint hears of the transaction before it commits. Whenever we die, the next run then
+ * knows what to ask the target about. */
+bool imports_commit(JobContext *context, Step step, GError **error)
+{
+    for (guint i = 0; i < context->job->actions->len; i++) {
+        const Action *action = context->job->actions->pdata[i];
+        if (!decides(step, action))
+            continue;
+        g_autofree char *name = transaction_name(context->target, context->target_server, error);
+        if (name == NULL ||
+            !imports_note_transaction(context->run, action->checkpoint_name, name, error))
+            return false;
+    }
+    if (!target_commit(context->target, context->task->stop, error))
+        return false;
+    return imports_advance(context, step, error);
+}
+
+bool imports_advance(JobContext *context, Step step, GError **error)
+{
+    for (guint i = 0; i < context->job->actions->len; i++) {
+        const Action *action = context->job->actions->pdata[i];
+        if (decides(step, action) && !transfer_commit(action->checkpoint_name, context->run, error))
+            return false;
+    }
+    return true;
+}

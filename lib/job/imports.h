@@ -1,0 +1,27 @@
+/* How the rows of a job's files reach the target once: which tables they go through, and which
+ * transaction decides that they have arrived. docs/jobs.md has the rules. */
+#pragma once
+#include "job/action.h"
+
+/* One transaction of a job in the target: an import, or one file of a runsql. */
+typedef struct {
+    const Action *action;
+    char **file; /* its place in the runsql's list */
+} Step;
+
+/* The table that an import fills, as its schema and its name. The caller owns it. */
+char **imports_table(const Action *import, const JobContext *context, GError **error);
+/* Sets the address of an export's file, unless nothing imports it. */
+MUST_CHECK bool imports_address(const Action *export, const JobContext *context, char **address,
+                                GError **error);
+
+/* The rest is for a run. */
+
+/* Call it before each step, outside a transaction. The first call waits until no other job is using
+ * any table that this one imports into. */
+MUST_CHECK bool imports_prepare(JobContext *context, GError **error);
+/* Commits the step's open transaction, and with it the checkpoints that it decides. */
+MUST_CHECK bool imports_commit(JobContext *context, Step step, GError **error);
+/* Only moves those checkpoints: for a step that has committed by itself, and with a blank step for
+ * the files that nothing imports. */
+MUST_CHECK bool imports_advance(JobContext *context, Step step, GError **error);
