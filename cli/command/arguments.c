@@ -49,6 +49,17 @@ static bool set_value(const Flag *flag, const char *value, cJSON *fields, GError
     return true;
 }
 
+static bool set_switch(const Flag *flag, const char *value, cJSON *fields, GError **error)
+{
+    if (value != NULL)
+        return error_set(error, ERROR_INVALID, "%s takes no value", flag->name);
+    bool on = flag->kind == FLAG_SWITCH;
+    if (json_get(fields, flag->field) != NULL && json_flag(fields, flag->field) != on)
+        return error_set(error, ERROR_INVALID, "%s contradicts an earlier flag", flag->name);
+    json_set(fields, flag->field, cJSON_CreateBool(on));
+    return true;
+}
+
 /* Reads `--flag`, `--flag=value` or `--flag value`, and leaves `*word` on the last word used. */
 static bool read_flag(const Verb *verb, char *const **word, cJSON *fields, GError **error)
 {
@@ -57,14 +68,12 @@ static bool read_flag(const Verb *verb, char *const **word, cJSON *fields, GErro
     const char *given = parts[1], *next = (*word)[1];
     if (flag == NULL)
         return refuse_word(verb, parts[0], error);
-    if (flag->kind == FLAG_SWITCH) {
-        json_set(fields, flag->field, cJSON_CreateTrue());
-        return given == NULL || error_set(error, ERROR_INVALID, "%s takes no value", flag->name);
-    }
+    if (flag->kind == FLAG_SWITCH || flag->kind == FLAG_SWITCH_OFF)
+        return set_switch(flag, given, fields, error);
     if (given == NULL && next != NULL && !g_str_has_prefix(next, "--"))
         given = *++*word;
     g_autofree char *value = g_strdup(given);
-    bool may_be_empty = flag->kind == FLAG_LIST && verb->clears_lists;
+    bool may_be_empty = verb->clears && flag->kind != FLAG_NUMBER;
     if (value == NULL || (*g_strstrip(value) == '\0' && !may_be_empty))
         return error_set(error, ERROR_INVALID, "%s needs a value", flag->name);
     return set_value(flag, value, fields, error);
@@ -72,8 +81,17 @@ static bool read_flag(const Verb *verb, char *const **word, cJSON *fields, GErro
 
 static bool check_needs(const Verb *verb, const cJSON *fields, GError **error)
 {
-    if (json_get(fields, "export_id") != NULL)
+    bool has_id = json_get(fields, "export_id") != NULL;
+    bool for_all = json_flag(fields, "all");
+    if (has_id && for_all)
+        return error_set(error, ERROR_INVALID, "export %s takes an export id or --all, not both",
+                         verb->name);
+    if (has_id || for_all)
         return true;
+    if (verb_flag(verb, "--all") != NULL)
+        return error_set(error, ERROR_INVALID,
+                         "export %s needs an export id, as export list prints it, or --all",
+                         verb->name);
     if (verb->subject == AN_EXPORT ||
         (verb->subject == AN_EXPORT_OR_FLAGS && fields->child == NULL))
         return error_set(error, ERROR_INVALID,

@@ -1,6 +1,7 @@
 #include "base/http.h"
 #include "cli/command/arguments.h"
 #include "cli/command/help.h"
+#include "cli/command/holds.h"
 #include "cli/command/meter.h"
 #include "cli/command/terminal.h"
 
@@ -19,6 +20,8 @@ static int fail(int status, const GError *error)
 static cJSON *ask(const Client *client, const Verb *verb, const cJSON *fields, GError **error)
 {
     http_setup();
+    if (json_flag(fields, "all"))
+        return holds_accept_all(client, error);
     g_autoptr(Meter) meter =
         verb->starts_run ? meter_start(client, json_text(fields, "export_id")) : NULL;
     return client_call(client, verb->method, verb->path, fields, NULL, error);

@@ -17,13 +17,19 @@ const Flag FLAGS[] = {
      "The way into BigQuery. Default: Stado if the server has it"},
     {"--manage-table", "manage_table", FLAG_SWITCH, NULL,
      "Create the BigQuery table, and add new columns to it"},
+    {"--no-manage-table", "manage_table", FLAG_SWITCH_OFF, NULL,
+     "Leave the BigQuery table's columns to you from now on"},
     {"--start-from", "start_from", FLAG_TEXT, "<time>",
      "Skip rows before this date or time, in UTC unless it has a zone"},
     {"--columns", "columns", FLAG_LIST, "<a,b>", "Only these columns leave Postgres"},
     {"--exclude", "exclude", FLAG_LIST, "<a,b>", "These columns never leave Postgres"},
     {"--hash", "hash", FLAG_LIST, "<a,b>", "Send these columns as their HMAC-SHA256"},
+    {"--new-columns", "new_columns", FLAG_TEXT, "<allow|hold>",
+     "Send a column that appears, or hold the export. Default: hold with --exclude or --hash"},
     {"--max-bad-rows", "max_bad_rows", FLAG_NUMBER, "<rows>",
      "How many refused rows a run may set aside before it fails. Default: 0"},
+    {"--paused", "paused", FLAG_SWITCH, NULL, "Keep it off the schedule until it is resumed"},
+    {"--all", "all", FLAG_SWITCH, NULL, "Every export that is held, in place of an export id"},
     {"--limit", "limit", FLAG_NUMBER, "<reports>", "At most this many reports"},
     {"--before", "before", FLAG_TEXT, "<run-id>", "Only reports older than this one"},
     {"--from", "from", FLAG_TEXT, "<time>", "Where the comparison starts. Default: 30 days back"},
@@ -41,6 +47,15 @@ static bool judge_report(const cJSON *report)
     const char *cause = json_text(report, "error");
     terminal_say("the run failed: %s", cause != NULL ? cause : "see its report");
     return false;
+}
+
+/* A reset does not end every hold. It was still made, so this is no failure. */
+static bool judge_reset(const cJSON *export)
+{
+    const char *sentence = json_text(export, "held");
+    if (sentence != NULL)
+        terminal_say("the export is reset, but still held: %s", sentence);
+    return true;
 }
 
 static bool judge_check(const cJSON *answer)
@@ -62,13 +77,13 @@ static bool judge_verify(const cJSON *answer)
 #define TARGET "--source --project --dataset --table"
 #define SCHEDULE "--every-hours --by"
 #define LISTS "--columns --exclude --hash"
-#define DEFINITION \
-    TARGET " " SCHEDULE " --job --via --manage-table --start-from " LISTS " --max-bad-rows"
+#define OPTIONS "--via --manage-table --start-from " LISTS " --new-columns --max-bad-rows"
+#define DEFINITION TARGET " " SCHEDULE " --job " OPTIONS " --paused"
 
 /* clang-format off */
 const Verb VERBS[] = {
     {"list", "GET", API_EXPORTS, NO_SUBJECT,
-     .meaning = "Every export with its status and newest report, and the sources"},
+     .meaning = "Every export with its status, any hold and its newest report, and the sources"},
     {"create", "POST", API_EXPORTS, NO_SUBJECT,
      .meaning = "Schedule a source's rows for a BigQuery table, or schedule a job",
      .flags = DEFINITION, .needs = TARGET " " SCHEDULE, .needs_for_job = "--job " SCHEDULE},
@@ -81,14 +96,20 @@ const Verb VERBS[] = {
      .meaning = "An export's reports, newest first",
      .flags = "--limit --before"},
     {"update", "PATCH", API_EXPORTS, AN_EXPORT,
-     .meaning = "Change an export, which keeps its place. An empty list clears that list",
-     .flags = "--every-hours " LISTS " --max-bad-rows", .clears_lists = true},
+     .meaning = "Change an export, which keeps its place. An empty value clears a list or a choice",
+     .flags = "--every-hours " OPTIONS " --no-manage-table", .clears = true},
     {"pause", "PATCH", API_EXPORTS, AN_EXPORT,
      .meaning = "Take an export off the schedule. It can still be run by hand",
      .fields = "{\"paused\":true}"},
     {"resume", "PATCH", API_EXPORTS, AN_EXPORT,
      .meaning = "Put a paused export back on the schedule",
      .fields = "{\"paused\":false}"},
+    {"accept", "PATCH", API_EXPORTS, AN_EXPORT,
+     .meaning = "End a hold: what it describes is meant, so go on from the checkpoint",
+     .flags = "--all", .fields = "{\"accept\":true}"},
+    {"reset", "PATCH", API_EXPORTS, AN_EXPORT,
+     .meaning = "Forget the checkpoint. The next run sends each row that the destination can't show",
+     .fields = "{\"reset\":true}", .judge = judge_reset},
     {"cancel", "DELETE", API_RUNS, AN_EXPORT,
      .meaning = "Stop an export's run. The next one goes on from there"},
     {"check", "POST", "/api/warehouse/check", AN_EXPORT_OR_FLAGS,

@@ -6,8 +6,9 @@
 typedef enum {
     FLAG_TEXT,
     FLAG_NUMBER,
-    FLAG_LIST,  /* names between commas; it may be given several times */
-    FLAG_SWITCH /* takes no value */
+    FLAG_LIST,      /* names between commas; it may be given several times */
+    FLAG_SWITCH,    /* takes no value, and sets its field to true */
+    FLAG_SWITCH_OFF /* the same, but to false */
 } FlagKind;
 
 typedef struct {
@@ -22,8 +23,8 @@ typedef enum { NO_SUBJECT, AN_EXPORT, A_SOURCE_OR_EXPORT, AN_EXPORT_OR_FLAGS } S
 typedef struct {
     const char *name, *method, *path;
     Subject subject;
-    bool clears_lists; /* whether a list may be empty */
-    bool starts_run;   /* whether there is progress to show */
+    bool clears;     /* whether a list or a text may be empty, which clears it */
+    bool starts_run; /* whether there is progress to show */
     const char *meaning;
     const char *flags, *needs; /* between spaces; each may be NULL */
     const char *needs_for_job; /* in place of `needs`, when --job is given */

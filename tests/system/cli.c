@@ -56,13 +56,13 @@ TEST(every_flag_of_create_reaches_the_export)
         "create --source=web_analytics_events --project acme-data --dataset echo --table 'été 2' "
         "--every-hours ' 06' --by 'a=b \"c\"' --via google --manage-table --start-from 2027-01-01 "
         "--columns 'url, user_id,country' --exclude country --exclude referrer --hash user_id "
-        "--max-bad-rows 5");
+        "--max-bad-rows 5 --paused --new-columns allow");
     assert_contains(
         printed(export),
         "\"table_id\":\"été 2\",\"via\":\"google\",\"manage_table\":true,\"every_hours\":6,"
-        "\"paused\":false,\"start_from\":\"2027-01-01T00:00:00.000000Z\","
+        "\"paused\":true,\"start_from\":\"2027-01-01T00:00:00.000000Z\","
         "\"columns\":[\"url\",\"user_id\",\"country\"],\"exclude\":[\"country\",\"referrer\"],"
-        "\"hash\":[\"user_id\"],\"max_bad_rows\":5");
+        "\"hash\":[\"user_id\"],\"max_bad_rows\":5,\"new_columns\":\"allow\"");
     ck_assert_str_eq(json_text(export, "created_by"), "a=b \"c\"");
     ck_assert_str_eq(printed(answer(rig, 0, text("schema %s", json_text(export, "id")))),
                      printed(answer(rig, 0, "schema web_analytics_events --columns url,user_id")));
@@ -78,6 +78,62 @@ TEST(an_export_is_changed_paused_and_resumed)
     ck_assert_str_eq(member(answer(rig, 0, text("update %s --exclude ''", id)), "exclude"), "null");
     ck_assert_str_eq(json_text(answer(rig, 0, text("pause %s", id)), "status"), "paused");
     ck_assert_str_eq(json_text(answer(rig, 0, text("resume %s", id)), "status"), "new");
+}
+
+TEST(the_way_and_the_start_are_changed_and_cleared)
+{
+    Rig *rig = rig_start(VIA_BOTH, NULL);
+    const char *id = create_export(rig->server, "");
+    const char *set = "--via google --manage-table --start-from 2020-01-01 --new-columns hold";
+    const char *changed = printed(answer(rig, 0, text("update %s %s", id, set)));
+    assert_contains(changed, "\"via\":\"google\",\"manage_table\":true");
+    assert_contains(changed, "\"start_from\":\"2020-01-01T");
+    assert_contains(changed, "\"new_columns\":\"hold\"");
+
+    const char *clear = "--via '' --no-manage-table --start-from= --new-columns ''";
+    const char *cleared = printed(answer(rig, 0, text("update %s %s", id, clear)));
+    assert_contains(cleared, "\"via\":null,\"manage_table\":false");
+    assert_contains(cleared, "\"start_from\":null");
+    assert_contains(cleared, "\"new_columns\":\"allow\"");
+}
+
+TEST(a_hold_is_shown_and_accepted)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    const char *id = rig_export(rig, "'exclude':['url']");
+    sql(rig->database, "ALTER TABLE web_analytics_events ADD api_token text");
+    assert_contains(json_text(answer(rig, 3, text("run %s", id)), "error"), "api_token");
+    assert_contains(printed(answer(rig, 3, text("check %s", id))), "api_token");
+    const cJSON *listed = json_get(answer(rig, 0, "list"), "exports")->child;
+    ck_assert_str_eq(json_text(listed, "status"), "held");
+    assert_contains(json_text(listed, "held"), text("echo-cli export accept %s", id));
+
+    Outcome reset = typed(rig, text("reset %s", id));
+    ck_assert_int_eq(reset.status, 0);
+    assert_contains(reset.err, text("still held: %s", json_text(listed, "held")));
+    ck_assert_str_eq(member(answer(rig, 0, text("accept %s", id)), "held"), "null");
+    answer(rig, 0, text("run %s", id));
+    ck_assert_str_eq(member(answer(rig, 0, text("reset %s", id)), "exported_through"), "null");
+}
+
+TEST(accept_all_takes_each_held_export_and_no_other)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    const char *sound = rig_export(rig, "");
+    const char *first = rig_export(rig, "'table_id':'first','exclude':['url']");
+    const char *second = rig_export(rig, "'table_id':'second','exclude':['url'],'paused':true");
+    sql(rig->database, "ALTER TABLE web_analytics_events ADD api_token text");
+    run_export(rig->server, first, "failed");
+    run_export(rig->server, second, "failed");
+
+    Outcome all = typed(rig, "accept --all");
+    ck_assert_int_eq(all.status, 0);
+    assert_lacks(all.out, sound);
+    for (const char *const *id = WORDS(first, second); *id != NULL; id++) {
+        assert_contains(all.out, *id);
+        assert_contains(all.err, text("accepted for export %s: The source has new", *id));
+    }
+    ck_assert_str_eq(printed(answer(rig, 0, "accept --all")), "[]");
 }
 
 TEST(a_failed_run_prints_its_report_and_exits_with_3)
