@@ -37,14 +37,16 @@ static cJSON *fetch_runs(const Client *client, const cJSON *arguments, GError **
 static const Tool TOOLS[] = {
     {"echo_list_warehouse_exports", "List warehouse exports",
      "Lists every export from Echo's Postgres, with its id, source or job, destination, schedule, "
-     "status (new, ok, running, failing, overdue or paused) and newest report, and the sources "
-     "that an export may load. Start here to see whether data is flowing.",
+     "status (new, ok, running, held, failing, overdue or paused) and newest report, and the "
+     "sources that an export may load. Start here to see whether data is flowing. A held export "
+     "sends nothing until a person decides: its field `held` gives the cause and the choices. "
+     "Pass that on to the user, as these tools can't end a hold.",
      "{\"type\": \"object\", \"properties\": {}, \"additionalProperties\": false}",
      fetch_exports},
     {"echo_list_warehouse_runs", "List an export's runs",
      "Lists the reports of one export's runs, newest first: the time range, the rows read and "
      "loaded, the outcome (running, done or failed), the error and any warnings. Use it to find "
-     "out why, and since when, an export is failing.",
+     "out why, and since when, an export is failing or held.",
      "{\"type\": \"object\", \"properties\": {"
      " \"export_id\": {\"type\": \"string\","
      "  \"description\": \"The export's id, from echo_list_warehouse_exports\"},"

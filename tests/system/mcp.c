@@ -209,3 +209,21 @@ TEST(it_does_not_start_without_its_settings)
     ck_assert_str_eq(outcome.out, "");
     assert_contains(outcome.err, "ECHO_WEB_BASE_URL is required");
 }
+
+TEST(a_hold_is_shown_with_its_cause)
+{
+    Database *database = database_new();
+    Server *server = server_start(
+        database, WORDS(text("STADO_INTEGRATION_API_URL=http://127.0.0.1:%d", free_port()),
+                        "ECHO_STADO_INTEGRATION_TOKEN=unused"));
+    const char *id = create_export(server, "'exclude':['url']");
+    sql(database, "ALTER TABLE web_analytics_events ADD api_token text");
+    run_export(server, id, "failed");
+
+    Session *session = session_start(server->url, WORDS("ECHO_READ_BEARER=" READ_BEARER));
+    const cJSON *listing = parsed(tool_text(session, "exports", "", false));
+    const cJSON *export = json_get(listing, "exports")->child;
+    ck_assert_str_eq(json_text(export, "status"), "held");
+    assert_contains(json_text(export, "held"), "api_token");
+    assert_contains(printed(result_of(session, "tools/list", "")), "A held export");
+}
