@@ -7,7 +7,8 @@ info:
 
     - A field may come in the query or in the JSON body; each is shown here in its usual place. A number or a
       boolean may be written as a string. Space around a value is dropped, and null or "" is the same as leaving
-      the field out, except that it clears a list in a change. An unknown field is refused by name.
+      the field out, except that in a change it clears a list, `via`, `start_from` or `new_columns`. An unknown
+      field is refused by name.
     - In an answer, a field without a value is null, never absent. Later versions may add fields.
     - A run that fails is no refusal: its report comes with status 200 and the outcome `failed`.
 servers:
@@ -36,7 +37,7 @@ paths:
       operationId: createExport
       tags: [Exports]
       summary: Create an export of a source, or schedule a job
-      description: It is due at once. A refusal names the first bad field.
+      description: It is due at once, unless it is paused. A refusal names the first bad field.
       requestBody:
         required: true
         content:
@@ -69,8 +70,8 @@ paths:
     patch:
       operationId: changeExport
       tags: [Exports]
-      summary: Change an export, which keeps its place
-      description: A job's export takes only `every_hours` and `paused`.
+      summary: Change an export, accept its hold, or reset it
+      description: It keeps its place unless it is reset. A job's takes only `every_hours`, `paused`, `accept` and `reset`.
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/Change"}}}
@@ -83,7 +84,10 @@ paths:
               schema: {$ref: "#/components/schemas/Refusal"}
               examples:
                 empty:
-                  value: {error: "nothing to change: give every_hours, paused, columns, exclude, hash or max_bad_rows"}
+                  value: {error: "nothing to change: give every_hours, paused, via, manage_table, start_from, columns,
+                            exclude, hash, new_columns, max_bad_rows, accept or reset"}
+                both:
+                  value: {error: "give accept or reset: one goes on from the checkpoint, and the other forgets it"}
                 job:
                   value: {error: "exclude does not apply to a job: its files say what it does"}
         "404": {$ref: "#/components/responses/NotFound"}
@@ -512,6 +516,11 @@ components:
             start-from:
               value: {error: "start_from must be a date or a time, year first, such as 2027-01-31 or
                         2027-01-31T09:30:00Z; got 1/2/27"}
+            future-start:
+              value: {error: "start_from is in the future, so every row until then would be left out; got
+                        2999-01-01T00:00:00.000000Z"}
+            managed-by-stado: {value: {error: "manage_table needs via google: Stado can only insert rows"}}
+            new-columns: {value: {error: new_columns must be allow or hold; got ask}}
             key-column:
               value: {error: "exclude can't name id: id and received_at tell the rows apart, so they always go as they
                         are"}
@@ -564,6 +573,15 @@ components:
       type: object
       properties:
         every_hours: {$ref: "#/components/schemas/EveryHours"}
+        paused: {type: boolean, description: The cron route passes over a paused export. At first false}
+        via: {enum: [stado, google, null], description: Default Stado if the server has it and the table is not managed}
+        manage_table: {type: boolean, description: Create the table and add new columns to it. At first false}
+        start_from:
+          type: [string, "null"]
+          description: Earlier rows are skipped. An ISO 8601 date or time, in UTC unless it has a zone; not in the future
+        new_columns:
+          enum: [allow, hold, null]
+          description: Whether a new or renamed column is sent, or holds the export. Default hold with `exclude` or `hash`
         columns: {$ref: "#/components/schemas/Names", description: Only these leave Postgres}
         exclude: {$ref: "#/components/schemas/Names", description: These never leave Postgres}
         hash: {$ref: "#/components/schemas/Names", description: These go as their HMAC-SHA256 under ECHO_HASH_KEY}
@@ -579,24 +597,29 @@ components:
         table_id: {type: string, maxLength: 1024, description: "Letters of any script, digits, `_`, `-` and spaces"}
         job: {type: string, description: "A job's name, route.schema.table"}
         created_by: {type: string, maxLength: 200, description: Who is acting}
-        via: {type: string, enum: [stado, google], description: Default Stado if the server has it and the table is not managed}
-        manage_table: {type: boolean, default: false, description: Create the table and add new columns to it}
-        start_from: {$ref: "#/components/schemas/GivenTime", description: Earlier rows are skipped}
     Change:
       allOf: [{$ref: "#/components/schemas/Adjustable"}]
       required: [export_id]
       properties:
         export_id: {$ref: "#/components/schemas/Id"}
-        paused: {type: boolean, description: The cron route passes over a paused export}
+        accept:
+          type: boolean
+          description: What `held` describes is meant, so go on from the checkpoint. Without a hold it changes nothing
+        reset:
+          type: boolean
+          description: |
+            Forget the checkpoint. The next run considers every row, and skips those that the destination can show it
+            has. It ends any hold but one about new columns. Not together with `accept`
       examples:
         - {export_id: 3f6c1b0e-8a52-4d7b-9c14-5e2a7d90b1c3, every_hours: 6, exclude: [user_agent]}
+        - {export_id: 3f6c1b0e-8a52-4d7b-9c14-5e2a7d90b1c3, accept: true}
 
     Export:
       description: For a job, the fields that describe a source and its table are null
       type: object
       required: [id, source, job, project_id, dataset_id, table_id, via, manage_table, every_hours, paused, start_from,
-                 columns, exclude, hash, max_bad_rows, exported_through, created_by, created_at, status, next_due_at,
-                 rejected_rows, latest_run]
+                 columns, exclude, hash, max_bad_rows, new_columns, exported_through, created_by, created_at, status,
+                 held, next_due_at, rejected_rows, latest_run]
       properties:
         id: {$ref: "#/components/schemas/Id"}
         source: {type: [string, "null"]}
@@ -613,18 +636,20 @@ components:
         exclude: {$ref: "#/components/schemas/Names"}
         hash: {$ref: "#/components/schemas/Names"}
         max_bad_rows: {$ref: "#/components/schemas/CountOrNull"}
-        exported_through: {$ref: "#/components/schemas/TimeOrNull", description: When its last successful run began}
+        new_columns: {enum: [allow, hold, null], description: "As given, or else the default that applies"}
+        exported_through: {$ref: "#/components/schemas/TimeOrNull", description: When its last successful run began. A reset clears it}
         created_by: {type: string}
         created_at: {$ref: "#/components/schemas/Time"}
-        status: {type: string, enum: [new, ok, running, failing, overdue, paused]}
-        next_due_at: {$ref: "#/components/schemas/TimeOrNull", description: Null while it is paused}
+        status: {type: string, enum: [new, ok, running, held, failing, overdue, paused]}
+        held: {type: [string, "null"], description: "Why it sends nothing until a person decides, and the choices"}
+        next_due_at: {$ref: "#/components/schemas/TimeOrNull", description: Within an hour of a failed load. Null while it is paused}
         rejected_rows: {$ref: "#/components/schemas/Count", description: Rows that are set aside at present}
         latest_run: {oneOf: [{$ref: "#/components/schemas/Report"}, {type: "null"}]}
       examples:
         - {id: 3f6c1b0e-8a52-4d7b-9c14-5e2a7d90b1c3, source: web_analytics_events, job: null, project_id: acme-data,
            dataset_id: echo, table_id: events, via: null, manage_table: false, every_hours: 1, paused: false,
            start_from: null, columns: null, exclude: [user_agent], hash: null, max_bad_rows: 0, exported_through: null,
-           created_by: ops, created_at: "2027-01-02T06:58:12.402119Z", status: new,
+           created_by: ops, created_at: "2027-01-02T06:58:12.402119Z", status: new, held: null, new_columns: hold,
            next_due_at: "2027-01-02T06:58:12.402119Z", rejected_rows: 0, latest_run: null}
     ExportList:
       type: object

@@ -1,4 +1,5 @@
-/* Changing, pausing and cancelling an export, and choosing what it sends. */
+/* Changing, pausing and cancelling an export, choosing what it sends, and the hold on a new column.
+ */
 #include "tests/support/scenes.h"
 
 #define assert_status(rig, id, status) \
@@ -32,6 +33,12 @@ TEST(a_bad_change_changes_nothing)
         {",'paused':true,'every_hours':0", "every_hours must be"},
         {",'paused':'maybe'", "paused must be true or false"},
         {",'every_hours':2,'exclude':['nope']", "exclude names nope"},
+        {",'start_from':'2999-01-01'", "start_from is in the future"},
+        {",'via':'post'", "via must be stado or google"},
+        {",'via':'stado','manage_table':true", "manage_table needs via google"},
+        {",'new_columns':'ask'", "new_columns must be allow or hold"},
+        {",'accept':true,'reset':true", "give accept or reset"},
+        {",'accept':false", "nothing to change"},
         {",'exclude':['received_at']", "can't name received_at"},
     };
     Server *server = server_start(database_new(), NULL);
@@ -121,7 +128,6 @@ TEST(start_from_skips_earlier_rows_and_no_other)
     assert_same_rows(rig,
                      "(SELECT * FROM web_analytics_events WHERE received_at >= '2020-03-01Z') s",
                      EVENTS_TABLE, 3);
-    run_loading(rig->server, rig_export(rig, "'table_id':'later','start_from':'2999-01-01'"), 0);
 }
 
 static const char *keys_sent(Rig *rig)
@@ -178,6 +184,11 @@ TEST_EACH(a_listed_column_that_has_gone_fails_the_run_before_it_sends, LISTS)
     add_sample_events(rig->database, 10);
     const char *id = rig_export(rig, text("'%s':['user_id']", LISTS[_i]));
     sql(rig->database, "ALTER TABLE web_analytics_events RENAME user_id TO person");
+    /* A list of the columns to send lets no new name out, so only the others hold first. */
+    if (!g_str_equal(LISTS[_i], "columns")) {
+        assert_error(run_export(rig->server, id, "failed"), "may be private: person");
+        change_export(rig->server, id, "'accept':true");
+    }
     const cJSON *report = run_export(rig->server, id, "failed");
     assert_error(report, text("%s names user_id", LISTS[_i]));
     assert_error(report, "export update");
@@ -209,4 +220,133 @@ TEST(a_listed_column_may_be_in_any_case)
     assert_error(call(rig->server, 400, "GET",
                       "/api/warehouse/schema?source=web_analytics_events&hash=ID", NULL),
                  "hash can't name ID");
+}
+
+TEST(an_export_may_start_paused)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    assert_status(rig, rig_export(rig, "'paused':true"), "paused");
+    assert_contains(member(call(rig->server, 200, "POST", CRON, NULL), "runs"), "[]");
+}
+
+TEST(a_change_of_the_way_must_fit_what_is_stored)
+{
+    Rig *rig = rig_start(VIA_BOTH, NULL);
+    add_events(rig->database, 3, "now()");
+    const char *id = rig_export(rig, "'via':'stado'");
+    run_loading(rig->server, id, 3);
+    const char *manage = text("{'export_id':'%s','manage_table':true}", id);
+    assert_error(call(rig->server, 400, "PATCH", EXPORTS, manage), "needs via google");
+    change_export(rig->server, id, "'via':'google'");
+    call(rig->server, 200, "PATCH", EXPORTS, manage);
+
+    unsigned inserts = fake_calls(rig->fake, INSERT);
+    add_events(rig->database, 2, "now()");
+    run_loading(rig->server, id, 2);
+    ck_assert_uint_eq(fake_calls(rig->fake, INSERT), inserts);
+    assert_delivered(rig, 5);
+}
+
+TEST(accepting_without_a_hold_changes_nothing)
+{
+    Server *server = server_start(database_new(), NULL);
+    const char *id = create_export(server, "");
+    const char *before = printed(listed_export(server, id));
+    assert_contains(printed(change_export(server, id, "'accept':true")), before);
+}
+
+static void add_private_column(Rig *rig)
+{
+    sql(rig->database, "ALTER TABLE web_analytics_events ADD api_token text DEFAULT 'private'");
+}
+
+/* Runs it, expecting a hold that names `column`, and that nothing is sent. */
+static void run_held(Rig *rig, const char *id, const char *column)
+{
+    unsigned inserts = fake_calls(rig->fake, INSERT);
+    const cJSON *report = run_export(rig->server, id, "failed");
+    assert_status(rig, id, "held");
+    const char *sentence = json_text(listed_export(rig->server, id), "held");
+    assert_contains(sentence, text("may be private: %s.", column));
+    assert_error(report, sentence);
+    ck_assert_uint_eq(fake_calls(rig->fake, INSERT), inserts);
+}
+
+static const struct {
+    const char *change;
+    bool sends_column;
+} CURES[] = {
+    {"'accept':true", true},
+    {"'new_columns':'allow'", true},
+    {"'exclude':['url','api_token']", false},
+};
+
+TEST_EACH(a_new_column_holds_the_export_until_a_person_decides, CURES)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    const char *id = rig_export(rig, "'exclude':['url']");
+    add_events(rig->database, 3, "now()");
+    run_loading(rig->server, id, 3);
+    add_private_column(rig);
+    add_events(rig->database, 2, "now()");
+    run_held(rig, id, "api_token");
+    run_held(rig, id, "api_token");
+
+    assert_contains(member(change_export(rig->server, id, CURES[_i].change), "held"), "null");
+    fit_table(rig, id);
+    run_loading(rig->server, id, 2);
+    run_loading(rig->server, id, 0);
+    assert_status(rig, id, "ok");
+    ck_assert_int_eq(rows_stored(rig), 5);
+    ck_assert((strstr(keys_sent(rig), "api_token") != NULL) == CURES[_i].sends_column);
+}
+
+static const char *const NO_CURES[] = {"'reset':true", "'paused':true", "'exclude':['country']"};
+
+/* Here the column appears between the export's creation and its first run. */
+TEST_EACH(no_other_change_lets_a_new_column_out, NO_CURES)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    add_events(rig->database, 3, "now()");
+    const char *id = rig_export(rig, "'exclude':['url']");
+    add_private_column(rig);
+    run_held(rig, id, "api_token");
+    change_export(rig->server, id, NO_CURES[_i]);
+    run_held(rig, id, "api_token");
+}
+
+TEST(an_acceptance_covers_only_the_column_that_was_named)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    const char *id = rig_export(rig, "'new_columns':'hold'");
+    add_private_column(rig);
+    run_held(rig, id, "api_token");
+    change_export(rig->server, id, "'accept':true");
+    sql(rig->database, "ALTER TABLE web_analytics_events RENAME country TO land");
+    run_held(rig, id, "land, api_token");
+}
+
+TEST(check_foresees_a_hold_and_makes_none)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    const char *id = rig_export(rig, "'exclude':['url']");
+    add_private_column(rig);
+    const cJSON *found =
+        call(rig->server, 200, "POST", "/api/warehouse/check", text("{'export_id':'%s'}", id));
+    ck_assert(!json_flag(found, "ok"));
+    assert_contains(member(found, "checks"), "may be private: api_token");
+    assert_status(rig, id, "new");
+}
+
+static const char *const ALLOWING[] = {"", "'exclude':['url'],'new_columns':'allow'"};
+
+TEST_EACH(a_new_column_is_sent_where_that_is_allowed, ALLOWING)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    add_events(rig->database, 3, "now()");
+    const char *id = rig_export(rig, ALLOWING[_i]);
+    add_private_column(rig);
+    fit_table(rig, id);
+    run_loading(rig->server, id, 3);
+    assert_contains(keys_sent(rig), "api_token");
 }

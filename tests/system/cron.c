@@ -33,6 +33,41 @@ TEST(due_is_counted_in_whole_minutes)
     ck_assert_int_eq(cron_runs(rig->server), 1);
 }
 
+TEST(a_failed_daily_load_is_due_again_within_the_hour)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    add_events(rig->database, 4, "now()");
+    rig_export(rig, "'every_hours':24");
+    refuse_requests_with(rig, "events");
+    ck_assert_int_eq(cron_runs(rig->server), 1);
+    ck_assert_int_eq(cron_runs(rig->server), 0);
+    fake_mend(rig->fake);
+    age_exports(rig->database, "1 hour");
+    ck_assert_int_eq(cron_runs(rig->server), 1);
+    assert_delivered(rig, 4);
+    age_exports(rig->database, "2 hours");
+    ck_assert_int_eq(cron_runs(rig->server), 0);
+}
+
+/* As after the database's clock was set back. */
+TEST(a_report_from_the_future_neither_stops_the_cron_nor_stays_the_newest)
+{
+    Rig *rig = rig_start(VIA_STADO, NULL);
+    const char *id = rig_export(rig, "");
+    const char *future = json_text(run_loading(rig->server, id, 0), "id");
+    age_exports(rig->database, "-2 hours");
+    ck_assert_int_eq(cron_runs(rig->server), 1);
+    ck_assert_int_eq(cron_runs(rig->server), 0);
+
+    const char *path = text(RUNS "?export_id=%s", id);
+    const cJSON *reports = call(rig->server, 200, "GET", path, NULL);
+    const char *newest = json_text(reports->child, "id");
+    ck_assert_str_ne(newest, future);
+    assert_contains(member(listed_export(rig->server, id), "latest_run"), newest);
+    const cJSON *older = call(rig->server, 200, "GET", text("%s&before=%s", path, newest), NULL);
+    assert_contains(printed(older), future);
+}
+
 TEST(the_longest_waiting_goes_first)
 {
     Rig *rig = rig_start(VIA_STADO, WORDS("ECHO_MAX_RUNS=1"));

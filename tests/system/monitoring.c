@@ -70,6 +70,40 @@ TEST(each_change_is_announced_once_however_many_servers)
     ck_assert_ptr_null(alert_at(4));
 }
 
+/* Alerts come in order, so a second one for the hold would stand in the recovery's place. */
+TEST(a_hold_is_announced_once_and_shows_in_the_metrics)
+{
+    Rig *rig = rig_with_webhook();
+    serve_with_alerts(rig);
+    const char *id = rig_export(rig, "'exclude':['url']");
+    sql(rig->database, "ALTER TABLE web_analytics_events ADD api_token text");
+    run_export(rig->server, id, "failed");
+    assert_contains(await_alert(0), "is held: The source has new or renamed columns");
+    run_export(rig->server, id, "failed");
+    run_export(serve_with_alerts(rig), id, "failed");
+    assert_contains(call_as(rig->server, READ_BEARER, "GET", "/metrics", NULL).body,
+                    text("export_status{export_id=\"%s\",status=\"held\"} 1\n", id));
+
+    change_export(rig->server, id, "'exclude':['url','api_token']");
+    run_loading(rig->server, id, 0);
+    assert_contains(await_alert(1), "has recovered");
+    wait_until(sql_number(rig->database, "SELECT count(*) FROM warehouse_alerts") == 0, 30);
+    ck_assert_ptr_null(alert_at(2));
+}
+
+TEST(a_paused_exports_failure_is_announced)
+{
+    Rig *rig = rig_with_webhook();
+    serve_with_alerts(rig);
+    add_events(rig->database, 3, "now()");
+    const char *id = rig_export(rig, "'paused':true");
+    fake_inject(rig->fake, .call = INSERT, .times = 1, .status = 403, .body = "no");
+    run_export(rig->server, id, "failed");
+    assert_contains(await_alert(0), "is failing");
+    run_loading(rig->server, id, 3);
+    assert_contains(await_alert(1), "has recovered");
+}
+
 TEST(rows_set_aside_are_announced)
 {
     Rig *rig = rig_with_webhook();

@@ -103,6 +103,9 @@ static const struct {
     {400, "POST", EXPORTS, "{" TARGET ",'every_hours':1}"},
     {400, "POST", EXPORTS, "{" DEFINITION ",'via':'post'}"},
     {400, "POST", EXPORTS, "{" DEFINITION ",'start_from':'1/2/27'}"},
+    {400, "POST", EXPORTS, "{" DEFINITION ",'start_from':'2999-01-01'}"},
+    {400, "POST", EXPORTS, "{" DEFINITION ",'via':'stado','manage_table':true}"},
+    {400, "POST", EXPORTS, "{" DEFINITION ",'new_columns':'ask'}"},
     {400, "POST", EXPORTS, "{" DEFINITION ",'exclude':['id']}"},
     {400, "POST", EXPORTS, "{" DEFINITION ",'hash':['url']}"},
     {400, "POST", EXPORTS, "{" DEFINITION ",'columns':[]}"},
@@ -185,6 +188,19 @@ static void visit_mending(Tour *tour, const char *id)
     rig->fake->missing_roles = 0;
 }
 
+static void visit_hold(Tour *tour, const char *id)
+{
+    sql(tour->rig->database, "ALTER TABLE web_analytics_events ADD api_token text");
+    about(tour, 200, "POST", RUNS, id, "");
+    about(tour, 200, "POST", API "check", id, "");
+    about(tour, 400, "PATCH", EXPORTS, id, ",'accept':true,'reset':true");
+    const cJSON *export = about(tour, 200, "PATCH", EXPORTS, id, ",'reset':true");
+    ck_assert_str_eq(json_text(export, "status"), "held");
+    about(tour, 200, "PATCH", EXPORTS, id, ",'accept':true");
+    about(tour, 200, "PATCH", EXPORTS, id,
+          ",'via':null,'manage_table':false,'start_from':null,'new_columns':'allow'");
+}
+
 static void visit_export(Tour *tour)
 {
     Rig *rig = tour->rig;
@@ -204,6 +220,7 @@ static void visit_export(Tour *tour)
     visit_mending(tour, id);
     visit_cron(tour, id);
     visit_running(tour, id);
+    visit_hold(tour, id);
     about(tour, 200, "GET", RUNS, id, "");
     expect(tour, 404, "GET", text(RUNS "?export_id=%s&before=nope", id), NULL);
     expect(tour, 200, "GET", EXPORTS, NULL);
