@@ -14,7 +14,10 @@ export const targetOf = (each) =>
 
 /** @param {Export} each */
 export const needsAttention = (each) =>
-  each.status === "failing" || each.status === "overdue" || each.rejected_rows > 0;
+  each.held !== null ||
+  each.status === "failing" ||
+  each.status === "overdue" ||
+  each.rejected_rows > 0;
 
 /** @param {Export} each */
 export function freshnessOf(each) {

@@ -17,7 +17,8 @@ function verdict(exports) {
   const outOf = (/** @type {number} */ some) =>
     `${count(some)} of ${plural(exports.length, "export")}`;
   if (troubled > 0) {
-    const status = exports.some((each) => each.status === "failing") ? "failing" : "warning";
+    const stopped = exports.some((each) => each.status === "failing" || each.held !== null);
+    const status = stopped ? "failing" : "warning";
     return notice(status, `${outOf(troubled)} ${troubled === 1 ? "needs" : "need"} attention`);
   }
   if (flowing === 0) return notice("paused", "Nothing is flowing");

@@ -24,12 +24,12 @@ export function openRemove(subject) {
   const removal = new Task();
   const stays = subject.job
     ? "The job's files, and what it wrote, stay."
-    : `The rows in ${targetOf(subject)} stay, and a new export into it would load them again.`;
+    : `The rows in ${targetOf(subject)} stay.`;
   setDialog(() =>
     dialog({
       title: `Remove ${nameOf(subject)}?`,
       body: [
-        h("p", {}, `Its reports and its place are deleted for good. ${stays}`),
+        h("p", {}, `Its settings and reports are deleted for good. ${stays}`),
         h("p.hint", {}, "To stop it for a while, pause it instead."),
         refusal("It was not removed", removal.error),
       ],

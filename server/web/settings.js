@@ -23,6 +23,7 @@ const sourceFacts = (shown) => [
   ["Columns", shown.columns?.join(", ") ?? "All"],
   ["Left out", shown.exclude?.join(", ") ?? "None"],
   ["Hashed", shown.hash?.join(", ") ?? "None"],
+  ["A new column", shown.new_columns === "hold" ? "Holds the export" : "Is allowed"],
   ["Bad rows allowed", count(shown.max_bad_rows ?? 0)],
 ];
 

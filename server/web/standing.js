@@ -5,6 +5,7 @@ import { cancel } from "./controls.js";
 import { h } from "./dom.js";
 import { ago, count, duration, plural, schedule, since, span } from "./format.js";
 import { durationOf, progressOf } from "./health.js";
+import { holdNotice } from "./hold.js";
 import { detailsOf, mayControl } from "./state.js";
 import { button, notice, progressBar, tile, timestamp, verbatim } from "./widgets.js";
 
@@ -63,9 +64,14 @@ function schedulingNotice(shown) {
 /** @param {Export} shown */
 export function standing(shown) {
   const last = shown.latest_run;
+  // A run that meets a hold fails with the hold's sentence, which need not be shown twice.
+  const toldByHold = shown.held !== null && last?.error?.includes(shown.held);
   return [
+    shown.held !== null && holdNotice(shown),
     last?.outcome === "running" && liveRun(shown, last),
-    last?.outcome === "failed" && notice("failed", "The last run failed", verbatim(last.error)),
+    last?.outcome === "failed" &&
+      !toldByHold &&
+      notice("failed", "The last run failed", verbatim(last.error)),
     schedulingNotice(shown),
     shown.rejected_rows > 0 &&
       notice(

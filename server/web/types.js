@@ -1,7 +1,7 @@
 // What the API answers, as openapi.yaml describes it. Only the type checker reads this file.
 
 /**
- * @typedef {"new" | "ok" | "running" | "failing" | "overdue" | "paused"} Status
+ * @typedef {"new" | "ok" | "running" | "held" | "failing" | "overdue" | "paused"} Status
  *
  * @typedef {object} Export
  * @property {string} id
@@ -18,11 +18,13 @@
  * @property {string[] | null} columns
  * @property {string[] | null} exclude
  * @property {string[] | null} hash
+ * @property {"allow" | "hold" | null} new_columns
  * @property {number | null} max_bad_rows
  * @property {string | null} exported_through
  * @property {string} created_by
  * @property {string} created_at
  * @property {Status} status
+ * @property {string | null} held
  * @property {string | null} next_due_at
  * @property {number} rejected_rows
  * @property {Report | null} latest_run

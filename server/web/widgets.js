@@ -19,6 +19,7 @@ const LOOKS = {
   ok: ["OK", "good", "ok"],
   done: ["Done", "good", "ok"],
   running: ["Running", "busy", "spinner"],
+  held: ["Held", "bad", "warning"],
   failing: ["Failing", "bad", "failed"],
   failed: ["Failed", "bad", "failed"],
   overdue: ["Overdue", "warn", "clock"],

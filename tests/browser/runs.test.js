@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { EVENTS, until } from "./rig.js";
+import { EVENTS, READ_BEARER, until } from "./rig.js";
 import { screenTest } from "./screen.js";
 
 screenTest("progress is live, and leaves the user's place alone", async ({ screen, page, rig }) => {
@@ -152,3 +152,32 @@ screenTest(
     assert.equal(rig.warehouseSql(`SELECT count(DISTINCT id) FROM ${EVENTS}`), "50");
   },
 );
+
+screenTest("a hold says why, and asks before it is ended", async ({ screen, page, rig }) => {
+  rig.addEvents(5);
+  const id = await rig.create({ exclude: ["url"] });
+  rig.sql("ALTER TABLE web_analytics_events ADD api_token text");
+  await rig.run(id);
+  await screen.signIn(READ_BEARER);
+  await screen.seesStatus("Held");
+  await screen.sees("may be private: api_token", "article > .notice");
+  assert.equal(await page.title(), "(1) Echo Warehouse");
+  assert.equal(await page.locator("article > .notice").count(), 1);
+  assert.equal(await screen.button("Accept").count(), 0);
+
+  await screen.press("Sign out");
+  await screen.signIn();
+  await screen.press("Reset");
+  await screen.press("Reset export");
+  await screen.sees("Export reset, but still held");
+  await screen.assertAccessible();
+
+  await screen.press("Accept");
+  await screen.sees("api_token", "dialog");
+  await screen.press("Cancel");
+  assert.equal((await rig.exports())[0].status, "held");
+  await screen.press("Accept");
+  await screen.press("Accept and go on");
+  await screen.sees("Hold accepted");
+  assert.equal((await rig.exports())[0].held, null);
+});
