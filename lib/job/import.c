@@ -17,13 +17,7 @@ static bool is_import(const Action *action)
 
 static TargetTable *find_table(const Action *action, const JobContext *context, GError **error)
 {
-    g_auto(GStrv) parts = imports_table(action, context, error);
-    if (parts == NULL)
-        return NULL;
-    TargetName name = {parts[0], parts[1], action_list(action, "cols")};
-    if (name.columns == NULL)
-        name.columns = action_list(action_dat(action), "cols");
-    TargetTable *table = target_table_find(context->target, name, error);
+    TargetTable *table = imports_find_table(action, context, error);
     if (table != NULL && action_flag(action, "replace") &&
         action_dat(action)->checkpoint_name != NULL && action_after(action) == NULL)
         task_warn(context->task, "table",

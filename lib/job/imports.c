@@ -1,12 +1,12 @@
 #include "job/imports.h"
 
-#include "destination/postgres/target.h"
 #include "destination/postgres/transaction.h"
 #include "job/script.h"
 #include "store/imports.h"
 #include "transfer/load.h"
 
-char **imports_table(const Action *import, const JobContext *context, GError **error)
+/* Its schema and its name. */
+static char **name_table(const Action *import, const JobContext *context, GError **error)
 {
     const char *given = action_text(import, "table");
     g_autofree char *text =
@@ -18,6 +18,17 @@ char **imports_table(const Action *import, const JobContext *context, GError **e
     return g_strdupv((char *[]){context->job->schema, text, NULL});
 }
 
+TargetTable *imports_find_table(const Action *action, const JobContext *context, GError **error)
+{
+    g_auto(GStrv) parts = name_table(action, context, error);
+    if (parts == NULL)
+        return NULL;
+    TargetName name = {parts[0], parts[1], action_list(action, "cols")};
+    if (name.columns == NULL)
+        name.columns = action_list(action_dat(action), "cols");
+    return target_table_find(context->target, name, error);
+}
+
 /* The tables of the export's imports, or with NULL of all imports: in lower case, and sorted. They
  * go by name, as a script may not have made them yet. */
 static char **list_tables(const Action *export, const JobContext *context, GError **error)
@@ -27,7 +38,7 @@ static char **list_tables(const Action *export, const JobContext *context, GErro
         const Action *action = context->job->actions->pdata[i];
         if (action->type != &IMPORT_ACTION || (export != NULL && action_dat(action) != export))
             continue;
-        g_auto(GStrv) parts = imports_table(action, context, error);
+        g_auto(GStrv) parts = name_table(action, context, error);
         if (parts == NULL)
             return NULL;
         g_autofree char *name = g_strjoinv(".", parts);

@@ -1,6 +1,7 @@
 /* How the rows of a job's files reach the target once: which tables they go through, and which
  * transaction decides that they have arrived. docs/jobs.md has the rules. */
 #pragma once
+#include "destination/postgres/target.h"
 #include "job/action.h"
 
 /* One transaction of a job in the target: an import, or one file of a runsql. */
@@ -9,8 +10,8 @@ typedef struct {
     char **file; /* its place in the runsql's list */
 } Step;
 
-/* The table that an import fills, as its schema and its name. The caller owns it. */
-char **imports_table(const Action *import, const JobContext *context, GError **error);
+/* The table that an import or a direct export fills, on the context's open connection. */
+TargetTable *imports_find_table(const Action *action, const JobContext *context, GError **error);
 /* Sets the address of an export's file, unless nothing imports it. */
 MUST_CHECK bool imports_address(const Action *export, const JobContext *context, char **address,
                                 GError **error);

@@ -2,6 +2,7 @@
 
 #include "job/imports.h"
 #include "job/job_file.h"
+#include "job/mendable.h"
 #include "transfer/database.h"
 
 static void add_text(cJSON *object, const char *key, const char *text)
@@ -101,6 +102,24 @@ bool job_run(const Clients *clients, Run *run, GError **error)
     return commit_files(&context, error);
 }
 
+/* Makes a warning of each failure, from the finding `first` on, that an earlier script may mend. */
+static void excuse_mendable(const Action *action, JobContext *context, guint first)
+{
+    const GPtrArray *findings = context->task->findings;
+    g_auto(GStrv) mendable = NULL;
+    for (guint i = first; i < findings->len; i++) {
+        Finding *finding = findings->pdata[i];
+        if (finding->status != FINDING_FAILED)
+            continue;
+        if (mendable == NULL)
+            mendable = mendable_failures(action, context);
+        for (char **message = mendable; *message != NULL; message++) {
+            if (g_str_has_suffix(finding->message, *message))
+                finding->status = FINDING_WARNING;
+        }
+    }
+}
+
 void job_check(const Clients *clients, Pool *store, const char *name, Task *task)
 {
     g_autoptr(GError) cause = NULL;
@@ -120,12 +139,10 @@ void job_check(const Clients *clients, Pool *store, const char *name, Task *task
         guint first = task->findings->len;
         if (!action->type->perform(action, &context, &cause))
             task_note_failure(task, "action", &cause);
+        if (after_script)
+            excuse_mendable(action, &context, first);
         for (guint j = first; j < task->findings->len; j++) {
             Finding *finding = task->findings->pdata[j];
-            /* A script may yet make the tables that later actions lack, but it mends no setting. */
-            if (finding->status == FINDING_FAILED && after_script &&
-                !g_strv_contains(NAMES("credentials", "files"), finding->topic))
-                finding->status = FINDING_WARNING;
             g_free(finding->topic);
             finding->topic = g_strdup_printf("action %u (%s)", i + 1, action->type->name);
         }

@@ -71,6 +71,69 @@ TEST_EACH(a_fault_of_the_files_is_foreseen, FAULTS)
     assert_foreseen(jobs, FAULTS[_i].words);
 }
 
+#define SCRIPT "- {do: runsql, file: first.sql}\n"
+#define DIRECT "- {do: export, file: input.sql, to: direct, pkcols: id, cols: "
+
+static const struct {
+    const char *name, *yaml, *query, *status, *words;
+} AFTER_A_SCRIPT[] = {
+    {"nowhere.mart.items", "- {" TIMED "}", CHANGES, "failed", "ECHO_ROUTE_NOWHERE_URL"},
+    {JOB, PUBLISH "}", "TABLE things", "failed", "ECHO_FILES_DIR"},
+    {JOB, "- {" TO_BIGQUERY ", table_id: absent}", CHANGES, "failed", "Create the table"},
+    {JOB, "- {" TIMED "}", "SELECT id FROM WHERE", "failed", "syntax error"},
+    {JOB, "- {" TIMED "}", "SELECT nope, at FROM things", "warning", "\"nope\" does not exist"},
+    {JOB, PUBLISH ", years: [2020, 2021]}", "TABLE t_{{.year}}", "warning", "\"t_2020\" does not"},
+    {JOB, "- {" TIMED "}\n- {do: import, table: absent}", CHANGES, "warning", "no table"},
+    {JOB, DIRECT "[id, more]}", "SELECT 1, 2", "warning", "cols has more"},
+};
+
+TEST(only_what_a_script_could_make_is_a_warning_after_one)
+{
+    JobRig *jobs = start(VIA_GOOGLE, WORDS("ECHO_FILES_DIR="));
+    for (size_t i = 0; i < G_N_ELEMENTS(AFTER_A_SCRIPT); i++) {
+        const char *name = AFTER_A_SCRIPT[i].name;
+        put_job_file(jobs, name, "job.yaml", text(SCRIPT "%s", AFTER_A_SCRIPT[i].yaml));
+        put_job_file(jobs, name, "input.sql", AFTER_A_SCRIPT[i].query);
+        put_job_file(jobs, name, "first.sql", "SELECT 1");
+        if (i == 0 || !g_str_equal(name, AFTER_A_SCRIPT[i - 1].name))
+            jobs->id = schedule_job(jobs, name);
+        assert_contains(findings(jobs, jobs->id, AFTER_A_SCRIPT[i].status),
+                        AFTER_A_SCRIPT[i].words);
+    }
+}
+
+static const char *const WRITERS[] = {
+    DIRECT "id}",
+    "- {do: export, file: input.sql, cols: id}\n- {do: import, replace: true}",
+};
+
+TEST_EACH(a_column_that_nothing_fills_is_foreseen, WRITERS)
+{
+    JobRig *jobs = start(VIA_STADO, NULL);
+    sql(jobs->target, "ALTER TABLE mart.items ADD must text NOT NULL, ADD n serial,"
+                      " ADD m int GENERATED ALWAYS AS IDENTITY");
+    put_job(jobs, WRITERS[_i], "SELECT 1");
+    assert_foreseen(jobs, "must");
+    sql(jobs->target,
+        "CREATE FUNCTION fill() RETURNS trigger LANGUAGE plpgsql"
+        " AS $$BEGIN NEW.must = ''; RETURN NEW; END$$;"
+        "CREATE TRIGGER fill BEFORE INSERT ON mart.items FOR EACH ROW EXECUTE FUNCTION fill()");
+    ck_assert_str_eq(findings(jobs, jobs->id, "failed"), "");
+    job_done(jobs);
+}
+
+TEST_EACH(a_check_fires_no_trigger, WRITERS)
+{
+    JobRig *jobs = start(VIA_STADO, NULL);
+    sql(jobs->target,
+        "CREATE SEQUENCE fired; CREATE FUNCTION fire() RETURNS trigger LANGUAGE plpgsql"
+        " AS $$BEGIN PERFORM nextval('fired'); RETURN NULL; END$$;"
+        "CREATE TRIGGER fire AFTER INSERT OR DELETE ON mart.items EXECUTE FUNCTION fire()");
+    put_job(jobs, WRITERS[_i], "SELECT 1");
+    assert_contains(findings(jobs, schedule_job(jobs, JOB), "ok"), "can be written");
+    assert_sql(jobs->target, "f", "SELECT is_called FROM fired");
+}
+
 TEST(a_wrong_stado_token_is_foreseen_even_after_a_script)
 {
     JobRig *jobs = start(VIA_STADO, WORDS("ECHO_STADO_INTEGRATION_TOKEN=not-the-token"));
