@@ -3,6 +3,7 @@
 ALTER TABLE warehouse_exports
     ADD held text,
     ADD held_cause text,
+    ADD released_at timestamptz, -- when a person ended a hold, until the next load has ended
     ADD accepted text[] NOT NULL DEFAULT '{}',
     ADD new_columns text CHECK (new_columns IN ('allow', 'hold')), -- NULL: as the lists suggest
     DROP CONSTRAINT warehouse_exports_alerted_check,
@@ -38,7 +39,7 @@ ALTER TABLE warehouse_checkpoints
     ADD time_modifier integer,
     ADD inherited boolean NOT NULL DEFAULT false,
     ADD to_reset boolean NOT NULL DEFAULT false,
-    ADD outdated_by text,
+    ADD clock_went_back boolean NOT NULL DEFAULT false,
     ADD in_doubt boolean NOT NULL DEFAULT false,
     ADD loaded_rows bigint NOT NULL DEFAULT 0,
     ADD other_rows bigint,

@@ -6,7 +6,7 @@
 #include "base/task.h"
 #include "destination/page.h"
 #include "format/columns.h"
-#include "format/digest.h"
+#include "format/holdings.h"
 
 /* The rows that a sink has staged since its last commit. */
 typedef struct {
@@ -39,15 +39,19 @@ struct Sink {
 
 typedef struct Destination Destination;
 
-/* For verify. `columns` are the source's, with their key and time; `ranges` is an array of
- * TimeRange, in order. The caller owns each result. */
+/* Reads what a destination holds. `columns` are the source's, with their key and time; `ranges` is
+ * an array of TimeRange, in order. The caller owns each result. */
 typedef struct {
-    /* An array of DayChecksum, in order. Call it before the other two. */
+    /* Whether `list_rows` would show every row. Call it only if the destination was `seen`. */
+    bool (*can_list)(Destination *destination, const Columns *columns, bool *can_list,
+                     GError **error);
+    /* For verify: an array of DayChecksum, in order. Call one of these two before the others. */
     GArray *(*checksum_days)(Destination *destination, const Columns *columns, TimeRange range,
                              GError **error);
-    /* The keys of its rows, as digests at ANY_TIME. */
-    DigestSet *(*list_keys)(Destination *destination, const Columns *columns, const GArray *ranges,
-                            GError **error);
+    /* With `at_any_time`, a row counts as there whatever time it has, if that tells no versions
+     * apart. */
+    Holdings *(*list_rows)(Destination *destination, const Columns *columns, const GArray *ranges,
+                           bool at_any_time, GError **error);
     /* SQL for a person to run, which leaves one row of each key on each day. */
     char *(*write_deduplication)(Destination *destination, const Columns *columns,
                                  const GArray *ranges);
@@ -66,12 +70,16 @@ struct Destination {
     const char *via; /* the way that rows take, where there are several; NULL until it is chosen */
 
     /* What `inspect` has found. `open` and `check` bring it up to date. */
-    bool seen; /* whether it could be looked at. If not, the next three say nothing */
+    bool seen; /* whether it could be looked at. If not, the next four say nothing */
     /* What tells it from another of the same name; NULL if it does not exist. It is a line for each
      * part, as `name=value` or a bare value. Parts may come and go, but none may change. */
     char *identity;
-    bool empty;   /* it is known to hold no row */
-    int64_t rows; /* at least so many are there; 0 if it does not say */
+    bool empty;          /* it is known to hold no row */
+    int64_t rows;        /* at least so many are there; 0 if it does not say */
+    bool counts_exactly; /* each row that is delivered shows in `rows` at once */
+
+    /* Set by the transfer: after ERROR_AGAIN it lists the rows, before it sends any again. */
+    bool gets_listed;
 
     /* Optional. Looks at it before the source is opened. `via` is the way that the transfer's
      * first rows took, or NULL. */

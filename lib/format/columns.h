@@ -11,10 +11,12 @@ enum {
     TYPE_INT8 = 20,
     TYPE_TEXT = 25,
     TYPE_JSON = 114,
+    TYPE_VARCHAR = 1043,
     TYPE_DATE = 1082,
     TYPE_TIMESTAMP = 1114,
     TYPE_TIMESTAMPTZ = 1184,
     TYPE_NUMERIC = 1700,
+    TYPE_UUID = 2950,
 };
 
 typedef struct {

@@ -66,6 +66,13 @@ static void rejected_row_free(void *pointer)
     g_free(row);
 }
 
+void key_close_part(GString *key, size_t start)
+{
+    char length[24];
+    g_snprintf(length, sizeof length, "%zu:", key->len - start);
+    g_string_append_c(g_string_insert(key, (gssize)start, length), ',');
+}
+
 GPtrArray *rejected_rows_new(void)
 {
     return g_ptr_array_new_with_free_func(rejected_row_free);

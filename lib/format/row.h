@@ -32,6 +32,11 @@ MUST_CHECK bool row_split(RowForm form, Bytes raw, Bytes *fields, size_t count, 
 /* The reverse: appends a row made of these fields. */
 void row_join(RowForm form, const Bytes *fields, size_t count, GString *out);
 
+/* A key is its value as text. In one of several columns each but the last is written as
+ * length:value, so that (1, 23) and (12, 3) differ. Digests are made of this, so it never changes.
+ * Call this after each part but the last, which was appended to `key` from `start` on. */
+void key_close_part(GString *key, size_t start);
+
 /* Takes one length-prefixed value off the front of `rest`. False if it is cut short. */
 static inline bool row_take_value(Bytes *rest, Bytes *value)
 {

@@ -56,11 +56,19 @@ bool selection_check_new(const Selection *selection, char **names, char **known,
     }
     if (list->len == 0)
         return true;
+    /* An update replaces a whole list, so the command has to name what is in it already. */
+    g_autofree char *excluded =
+        selection->exclude != NULL ? g_strjoinv(",", selection->exclude) : NULL;
+    g_autofree char *shown = g_strdup(list->str);
+    g_string_replace(list, ", ", ",", 0);
+    if (excluded != NULL)
+        g_string_prepend(g_string_prepend_c(list, ','), excluded);
+    g_autofree char *argument = g_shell_quote(list->str);
     return task_hold(task, COLUMNS_TOPIC, error,
                      "The source has new or renamed columns, which may be private: %s. To send "
-                     "them as they are: echo-cli export accept %s. Or add them to the export's "
-                     "lists: echo-cli export update --exclude or --hash",
-                     list->str, task->export_id);
+                     "them as they are: echo-cli export accept %s. To leave them out: echo-cli "
+                     "export update %s --exclude %s",
+                     shown, task->export_id, task->export_id, argument);
 }
 
 char *hash_key_check(const char *hash_key)

@@ -65,6 +65,9 @@ static bool update_on_standby(Pg *pg, Marks *marks, bool take_mark, GError **err
         return false;
     Instant replayed = pg_integer(row, 0, 0, INSTANT_MIN);
     int64_t oldest_open = pg_integer(row, 0, 1, 0), next = pg_integer(row, 0, 2, 0);
+    /* Ids never go back within one history, so the mark is from another and could never clear. */
+    if (marks->held_below > next)
+        marks->held = INSTANT_MIN;
     if (move_marks(marks, oldest_open < marks->held_below, take_mark ? replayed : INSTANT_MIN,
                    oldest_open < next))
         marks->held_below = next;

@@ -58,7 +58,7 @@ cJSON *source_export_schema(const Clients *clients, Pool *pool, const Export *ex
     g_autoptr(Task) task = task_new(NULL, stop);
     g_auto(SourceExport) compiled = {0};
     if (!source_export_init(&compiled, clients, pool, export, task, error) ||
-        !transfer_open_source(&compiled.transfer, NULL, error))
+        !transfer_describe_source(&compiled.transfer, NULL, error))
         return NULL;
     return columns_schema(compiled.transfer.source->columns);
 }

@@ -44,7 +44,8 @@ static bool subject_open(Subject *subject, const Services *services, const Verif
     if (!source_export_init(&subject->compiled, clients, clients->echo, export, task, error))
         return false;
     Transfer *transfer = &subject->compiled.transfer;
-    subject->checkpoint = checkpoint_read(services->calls, task, transfer->name, error);
+    subject->checkpoint =
+        checkpoint_read(services->calls, task, transfer_checkpoint_key(transfer), error);
     if (subject->checkpoint == NULL)
         return false;
     return transfer_open_verify(transfer, subject->checkpoint, wanted->from, wanted->to,

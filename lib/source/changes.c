@@ -379,9 +379,9 @@ static bool open_changes(Source *base, const ReadRequest *request, GError **erro
     changes->stamping.type = changes->select.stamp.type->id;
     if (!read_clock(changes, connection.pg, error))
         return false;
+    base->time = changes->select.stamp;
     if (floor > changes->clock.latest)
-        return source_clock_went_back(changes->clock.now, floor, "give those rows a new timestamp",
-                                      error);
+        changes->checkpoint->clock_went_back = true;
 
     int64_t ahead = 0;
     g_free(changes->first_value);

@@ -45,7 +45,8 @@ static bool find_stamp(Select *select, const QueryLayout *layout, ptrdiff_t inde
                          "ts_col %s is column %td of the SELECT, which must be a timestamptz, a "
                          "timestamp or a date",
                          layout->ts_col, index + 1);
-    select->stamp = (Column){.type = column->type, .position = column->position};
+    select->stamp =
+        (Column){.type = column->type, .modifier = column->modifier, .position = column->position};
     return true;
 }
 

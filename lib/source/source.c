@@ -1,5 +1,10 @@
 #include "source/source.h"
 
+Slice *slice_new(TimeRange range)
+{
+    return g_memdup2(&(Slice){.range = range, .horizon = INSTANT_MIN}, sizeof(Slice));
+}
+
 void slice_free(Slice *slice)
 {
     if (slice == NULL)
@@ -10,18 +15,22 @@ void slice_free(Slice *slice)
     g_free(slice);
 }
 
-bool source_open(Source *source, const ReadRequest *request, GError **error)
+void source_drop_slices(Source *source)
 {
     g_queue_clear_full(&source->slices, (GDestroyNotify)slice_free);
     source->planning = false;
+}
+
+bool source_open(Source *source, const ReadRequest *request, GError **error)
+{
+    source_drop_slices(source);
     source->columns = NULL;
     return source->open(source, request, error);
 }
 
 Slice *source_add_slice(Source *source)
 {
-    Slice *slice = g_new(Slice, 1);
-    *slice = (Slice){.range = {INSTANT_MIN, INSTANT_MAX}, .horizon = INSTANT_MIN};
+    Slice *slice = slice_new((TimeRange){INSTANT_MIN, INSTANT_MAX});
     g_queue_push_tail(&source->slices, slice);
     return slice;
 }
@@ -38,7 +47,7 @@ void source_free(Source *source)
 {
     if (source == NULL)
         return;
-    g_queue_clear_full(&source->slices, (GDestroyNotify)slice_free);
+    source_drop_slices(source);
     source->clear(source);
     g_free(source);
 }
@@ -100,13 +109,4 @@ void source_note_marks(Source *source, const Marks *marks, const Clock *clock)
               "%s has been open since %s or before. No row is lost, but until it ends the ledger "
               "grows and each run reads everything since then; end it.",
               who, instant_text(marks->held).text);
-}
-
-bool source_clock_went_back(Instant now, Instant floor, const char *cure, GError **error)
-{
-    return error_set(error, ERROR_FAILED,
-                     "the database's clock has gone back: it is %s, and rows through %s count as "
-                     "delivered, so rows stamped between the two would be missed. Correct the "
-                     "clock or wait it out, then %s",
-                     instant_text(now).text, instant_text(floor).text, cure);
 }

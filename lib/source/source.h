@@ -5,7 +5,7 @@
 
 /* Some of a source's rows, which one statement reads. */
 typedef struct {
-    char *query; /* of a source that is a list of queries */
+    char *query; /* of a source that is a list of queries; of a table, a further condition */
     char **keys; /* for a retry: the rows with these keys, whatever their times */
     /* The slice holds every row in `range`, and no row at or before `horizon` can still appear.
      * `read` may lower the range's end. */
@@ -15,6 +15,8 @@ typedef struct {
     PooledConnection connection;
 } Slice;
 
+/* One that vouches for none of its range. */
+Slice *slice_new(TimeRange range);
 void slice_free(Slice *slice);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Slice, slice_free)
 
@@ -32,6 +34,22 @@ typedef struct {
 } ReadRequest;
 
 typedef struct Source Source;
+
+typedef enum { WRITES_NONE, WRITES_SINCE, WRITES_UNKNOWN } Writes;
+
+/* Counts an open source's rows by day. The caller owns each array. */
+typedef struct {
+    /* For verify: an array of DayChecksum, in order. */
+    GArray *(*checksum)(Source *source, TimeRange range, GError **error);
+    /* For a recount: an array of Tally. */
+    GArray *(*tally)(Source *source, TimeRange range, GError **error);
+    /* Whether any row in the range was written since the snapshot was taken. */
+    bool (*find_writes)(Source *source, TimeRange range, const char *snapshot, Writes *writes,
+                        GError **error);
+    /* Narrows the slice to rows that were written together, and whose tally is just `gain`. */
+    bool (*explain_gain)(Source *source, Tally gain, Slice *slice, bool *explained, GError **error);
+} DayCounter;
+
 struct Source {
     Task *task;       /* borrowed */
     const char *name; /* for messages */
@@ -43,6 +61,7 @@ struct Source {
 
     /* Set by `open`. */
     const Columns *columns;
+    Column time;   /* only the type and modifier of the column with a row's time, if there is one */
     GQueue slices; /* those that are planned and not yet taken */
     bool planning; /* `plan` has more to add */
 
@@ -54,15 +73,16 @@ struct Source {
     /* Hands over each row of the slice, with its `raw` set. */
     bool (*read)(Source *source, Slice *slice, RowHandler handle, void *context, Stop *stop,
                  GError **error);
-    /* Optional, for verify: an array of DayChecksum, in order, for the caller to free. A source
-     * that has it also reads slices of any range or keys. */
-    GArray *(*checksum_days)(Source *source, TimeRange range, GError **error);
+    /* Optional. A source that has it also reads slices of any range or keys. */
+    const DayCounter *days;
     /* Frees what the source's own struct points to. */
     void (*clear)(Source *source);
 };
 
 /* Drops the slices of an earlier opening, and calls `open`. */
 MUST_CHECK bool source_open(Source *source, const ReadRequest *request, GError **error);
+/* Drops the slices that it has planned, and plans no more. */
+void source_drop_slices(Source *source);
 /* Adds a slice that spans all time and vouches for none of it. The caller fills it in. */
 Slice *source_add_slice(Source *source);
 /* Gives the caller the next slice, or NULL after the last. One call at a time. */
@@ -79,5 +99,3 @@ MUST_CHECK bool source_choose_columns(Source *source, Select *select, Pg *pg, ch
                                       const ReadRequest *request, GError **error);
 /* Warns if a transaction has held the mark for over an hour. */
 void source_note_marks(Source *source, const Marks *marks, const Clock *clock);
-/* The error for a floor that lies ahead of the database's clock. Always returns false. */
-bool source_clock_went_back(Instant now, Instant floor, const char *cure, GError **error);

@@ -40,8 +40,9 @@ static bool survey_plan(Survey *survey, Pg *pg, GError **error)
     return true;
 }
 
-/* What the source is made of, through views and partitions, where our horizon can't see writers. */
-static const char DISTANT_PARTS[] =
+/* What the source is made of, through views and partitions: a hash of all those relations, and a
+ * row for each kind among them whose writers our horizon can't see. */
+static const char PARTS[] =
     "WITH RECURSIVE part (id) AS (SELECT $1::regclass::oid UNION"
     " SELECT below FROM part, LATERAL (SELECT inhrelid FROM pg_inherits WHERE inhparent = id"
     "  UNION ALL SELECT refobjid FROM pg_rewrite w JOIN pg_depend ON objid = w.oid"
@@ -51,18 +52,38 @@ static const char DISTANT_PARTS[] =
     "  (SELECT relkind FROM pg_class WHERE oid = id) WHEN 'f' THEN 'a foreign table'"
     "  WHEN 'm' THEN 'a materialized view' ELSE (SELECT 'replicated from another database'"
     "   FROM pg_subscription_rel WHERE srrelid = id LIMIT 1) END FROM part)"
-    "SELECT min(name), kind FROM kinds WHERE kind IS NOT NULL GROUP BY kind";
+    "SELECT name, kind, layout, pg_current_snapshot()::text"
+    " FROM (SELECT md5(array_agg(id ORDER BY id)::text) FROM part) whole (layout) LEFT JOIN"
+    " (SELECT min(name) AS name, kind FROM kinds WHERE kind IS NOT NULL GROUP BY kind) k ON true";
+
+/* A table that was swapped or attached brings old rows along, and the allowance is raised once such
+ * rows have been missed. So either is reason to recount at once. */
+static void note_layout(const Survey *survey, const char *relations)
+{
+    Checkpoint *checkpoint = survey->checkpoint;
+    char *layout = g_strjoin(" ", relations, digits(survey->late).text, NULL);
+    if (checkpoint->layout != NULL && !g_str_equal(checkpoint->layout, layout))
+        checkpoint->recounted_at = INSTANT_MIN;
+    g_free(checkpoint->layout);
+    checkpoint->layout = layout;
+}
 
 static bool survey_parts(const Survey *survey, Pg *pg, GError **error)
 {
-    g_autoptr(PGresult) parts = pg_query(pg, SQL(DISTANT_PARTS, survey->quoted_name), error);
-    for (int i = 0; i < PQntuples(parts); i++)
-        WARN(survey,
-             "%s is %s, so its writers can't be seen from here, and a row that arrives more than "
-             "ECHO_LATE_ROW_SECONDS after its time is missed. Export from the table where the rows "
-             "are written, or raise that setting above the longest delay.",
-             pg_text(parts, i, 0), pg_text(parts, i, 1));
-    return parts != NULL;
+    g_autoptr(PGresult) parts = pg_query(pg, SQL(PARTS, survey->quoted_name), error);
+    if (parts == NULL)
+        return false;
+    note_layout(survey, pg_text(parts, 0, 2));
+    g_free(survey->checkpoint->snapshot);
+    survey->checkpoint->snapshot = g_strdup(pg_text(parts, 0, 3));
+    for (int i = 0; i < PQntuples(parts) && pg_text(parts, i, 0) != NULL; i++)
+        WARN(
+            survey,
+            "%s is %s, so its writers can't be seen from here, and a row that arrives more than "
+            "ECHO_LATE_ROW_SECONDS after its time has to wait for a recount. Export from the table where the rows "
+            "are written, or raise that setting above the longest delay.",
+            pg_text(parts, i, 0), pg_text(parts, i, 1));
+    return true;
 }
 
 static bool survey_times(const Survey *survey, Pg *pg, GError **error)
@@ -78,7 +99,7 @@ static bool survey_times(const Survey *survey, Pg *pg, GError **error)
         return false;
     int64_t untimed = pg_integer(counts, 0, 0, 0), early = pg_integer(counts, 0, 1, 0);
     const char *at_least = untimed + early == MAX_COUNTED ? "at least " : "";
-    bool first_run = survey->checkpoint->source_columns == NULL;
+    bool first_run = survey->checkpoint->time_type == NULL;
     if (pg_flag(counts, 0, 2) && first_run)
         WARN(survey,
              "%s is empty. If it should have rows, check that ECHO_DATABASE_URL names Echo's "
@@ -122,17 +143,6 @@ static void survey_changes(const Survey *survey)
     warn_of_difference(survey, checkpoint->source_columns, survey->names, "have gone from");
     g_strfreev(checkpoint->source_columns);
     checkpoint->source_columns = g_strdupv(survey->names);
-
-    /* Giving a column a zone can move every time in it, and a row with a new time is a new row. */
-    const Column *time = time_column(survey);
-    if (checkpoint->time_type != NULL && !g_str_equal(checkpoint->time_type, time->type->postgres))
-        WARN(survey,
-             "%s.%s has changed from %s to %s. If that moved its times, the last day's rows may be "
-             "repeated; echo-cli export verify shows them as repeated, or as no longer at the "
-             "source.",
-             survey->source->name, time->name, checkpoint->time_type, time->type->postgres);
-    g_free(checkpoint->time_type);
-    checkpoint->time_type = g_strdup(time->type->postgres);
 }
 
 bool survey_table(Survey *survey, Pg *pg, GError **error)

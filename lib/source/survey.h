@@ -9,7 +9,8 @@ typedef struct {
     char **names;   /* of all the table's columns */
     const char *quoted_name, *quoted_time;
     const char *unread, *future; /* conditions for the run's rows, and for those far ahead of it */
-    Checkpoint *checkpoint;      /* gets the columns and the time's type, for the next survey */
+    int64_t late;
+    Checkpoint *checkpoint; /* gets the columns, the layout and a snapshot */
 
     bool indexed; /* an index gives the rows by time */
     int64_t rows; /* that are unread, by the planner's guess */

@@ -1,6 +1,7 @@
 #include "source/table.h"
 
 #include "source/survey.h"
+#include "source/table_parts.h"
 
 /* Parallel workers would put more load on the database than the operator allowed. */
 #define SETTINGS \
@@ -11,24 +12,7 @@
 enum { FIRST_SLICE_ROWS = 4096, MIN_ROWS = 64, MAX_ROWS = 100000, SLICE_BYTES = 32 << 20 };
 enum { MAX_COUNTED = 2000000 };
 
-typedef struct {
-    Source base;
-    const char *time_column;
-    char *quoted_name, *quoted_time;
-    Select select;
-    Stamping stamping;
-
-    /* Set when it is opened. */
-    char *quoted_key;
-    char *sql;        /* SELECT … FROM …, to which a WHERE may be added */
-    TimeRange unread; /* the part of the run's rows that has no slice yet */
-    bool indexed;     /* an index gives the rows by time, so the range is cheap to cut */
-    Marks marks;      /* a copy of the checkpoint's, which must not change while rows move */
-    Clock clock;
-} Table;
-
-/* The condition for a range, for the caller to free. A row at -infinity is in the first. */
-static char *range_condition(const Table *table, TimeRange range)
+char *table_range_condition(const Table *table, TimeRange range)
 {
     const char *type = table->stamping.type == TYPE_TIMESTAMPTZ ? "timestamptz" : "timestamp";
     GString *condition = g_string_new(NULL);
@@ -40,9 +24,8 @@ static char *range_condition(const Table *table, TimeRange range)
     return g_string_free(condition, false);
 }
 
-/* Begins a transaction in which the rows that meet `condition` can be read without waiting. */
-static bool begin(Table *table, const char *condition, Stop *stop, PooledConnection *connection,
-                  GError **error)
+bool table_begin(Table *table, const char *condition, Stop *stop, PooledConnection *connection,
+                 GError **error)
 {
     if (!select_connect(&table->select, stop, connection, error))
         return false;
@@ -98,6 +81,7 @@ static bool describe(Table *table, PooledConnection *connection, char **names,
                          table->time_column);
     const Column *time = &columns->at[columns->time];
     table->stamping.type = time->type->id;
+    table->base.time = (Column){.type = time->type, .modifier = time->modifier};
     if (request->form != FORM_VALUES) /* the field itself may be text, or of another type */
         table->select.stamp = (Column){.type = time->type, .position = time->position};
     return source_choose_columns(&table->base, &table->select, connection->pg, names, request,
@@ -112,7 +96,7 @@ static bool add_slice(Table *table, Pg *pg, GError **error)
     if (table->indexed) {
         size_t rows = table->select.rows_read, bytes = table->select.bytes_read;
         size_t wanted = rows == 0 ? FIRST_SLICE_ROWS : SLICE_BYTES / (bytes / rows + 1);
-        g_autofree char *condition = range_condition(table, range);
+        g_autofree char *condition = table_range_condition(table, range);
         g_autofree char *sql = g_strdup_printf(
             "SELECT %s FROM %s WHERE %s ORDER BY 1 OFFSET %zu LIMIT 1", table->quoted_time,
             table->quoted_name, condition, CLAMP(wanted, MIN_ROWS, MAX_ROWS));
@@ -145,18 +129,21 @@ static bool start_reading(Table *table, Pg *pg, char **names, const ReadRequest 
     if (!clock_read(pg, &table->stamping, &checkpoint->marks, true, &table->clock, error))
         return false;
     if (checkpoint->floor > table->clock.now)
-        return source_clock_went_back(table->clock.now, checkpoint->floor,
-                                      "run echo-cli export verify --repair", error);
+        task_warn(
+            task, "source",
+            "The database's clock has gone back behind %s, through which rows were delivered. "
+            "Until it has caught up, new rows are found by recounting the last days.",
+            instant_text(checkpoint->floor).text);
     table->marks = checkpoint->marks;
     table->marks.held_by = g_strdup(checkpoint->marks.held_by);
     Instant now = MIN(task->started_at, table->clock.now);
     table->unread = (TimeRange){request->after, latest_stamp(now, table->stamping.type)};
 
-    g_autofree char *unread = range_condition(table, table->unread);
+    g_autofree char *unread = table_range_condition(table, table->unread);
     g_autofree char *future =
-        range_condition(table, (TimeRange){table->unread.through + HOUR, INSTANT_MAX});
-    Survey survey = {&table->base, names,  table->quoted_name,      table->quoted_time,
-                     unread,       future, .checkpoint = checkpoint};
+        table_range_condition(table, (TimeRange){table->unread.through + HOUR, INSTANT_MAX});
+    Survey survey = {&table->base, names,  table->quoted_name,   table->quoted_time,
+                     unread,       future, table->stamping.late, .checkpoint = checkpoint};
     if (!pg_execute(pg, BY_INDEX, error) || !survey_table(&survey, pg, error))
         return false;
     source_note_marks(&table->base, &table->marks, &table->clock);
@@ -209,9 +196,9 @@ static bool open_table(Source *base, const ReadRequest *request, GError **error)
 static bool plan_slice(Source *base, Stop *stop, GError **error)
 {
     Table *table = (Table *)base;
-    g_autofree char *unread = range_condition(table, table->unread);
+    g_autofree char *unread = table_range_condition(table, table->unread);
     g_auto(PooledConnection) connection = {0};
-    if (!begin(table, unread, stop, &connection, error) ||
+    if (!table_begin(table, unread, stop, &connection, error) ||
         !pg_execute(connection.pg, BY_INDEX, error))
         return false;
     return add_slice(table, connection.pg, error);
@@ -233,45 +220,21 @@ static bool read_slice(Source *base, Slice *slice, RowHandler handle, void *cont
 {
     Table *table = (Table *)base;
     g_autofree char *condition = slice->keys != NULL ? keys_condition(table, slice->keys)
-                                                     : range_condition(table, slice->range);
-    g_autofree char *sql = g_strdup_printf("%s WHERE %s", table->sql, condition);
+                                                     : table_range_condition(table, slice->range);
+    g_autofree char *sql = g_strdup_printf("%s WHERE %s AND %s", table->sql, condition,
+                                           slice->query != NULL ? slice->query : "true");
     if (!select_connect(&table->select, stop, &slice->connection, error))
         return false;
     return select_copy(&table->select, &slice->connection, sql, handle, context, error);
 }
 
-static GArray *checksum_days(Source *base, TimeRange range, GError **error)
-{
-    Table *table = (Table *)base;
-    g_autofree char *condition = range_condition(table, range);
-    g_auto(PooledConnection) connection = {0};
-    if (!begin(table, condition, base->task->stop, &connection, error))
-        return NULL;
-    /* An infinite time is sent as BigQuery's first, so it counts for that day. */
-    g_autofree char *sql = g_strdup_printf(
-        "SELECT greatest(t::date, '0001-01-01')::timestamp, count(*), count(DISTINCT k),"
-        " sum(('x' || left(md5(convert_to(k::text, 'UTF8')), 15))::bit(60)::int8)::text"
-        " FROM (SELECT %s, %s FROM %s WHERE %s) r (k, t) GROUP BY 1 ORDER BY 1",
-        table->quoted_key, table->quoted_time, table->quoted_name, condition);
-    g_autoptr(PGresult) rows = pg_query(connection.pg, SQL(sql, NULL), error);
-    if (rows == NULL)
-        return NULL;
-    GArray *days = g_array_new(false, false, sizeof(DayChecksum));
-    for (int i = 0; i < PQntuples(rows); i++) {
-        DayChecksum day = {pg_integer(rows, i, 0, 0), pg_integer(rows, i, 1, 0),
-                           pg_integer(rows, i, 2, 0), ""};
-        g_strlcpy(day.sum, PQgetvalue(rows, i, 3), sizeof day.sum);
-        g_array_append_val(days, day);
-    }
-    return days;
-}
-
 bool table_source_count(Source *source, Instant after, int64_t *rows, GError **error)
 {
     Table *table = (Table *)source;
-    g_autofree char *condition = range_condition(table, (TimeRange){after, table->unread.through});
+    g_autofree char *condition =
+        table_range_condition(table, (TimeRange){after, table->unread.through});
     g_auto(PooledConnection) connection = {0};
-    if (!begin(table, condition, source->task->stop, &connection, error))
+    if (!table_begin(table, condition, source->task->stop, &connection, error))
         return false;
     g_autofree char *sql =
         g_strdup_printf("SELECT count(*) FROM (SELECT FROM %s WHERE %s LIMIT %d) waiting",
@@ -303,7 +266,7 @@ Source *table_source_new(Task *task, Pool *pool, const char *name, const char *t
                               .open = open_table,
                               .plan = plan_slice,
                               .read = read_slice,
-                              .checksum_days = checksum_days,
+                              .days = &TABLE_DAYS,
                               .clear = clear_table},
                      .time_column = time_column,
                      .quoted_name = pg_quote_name(name),

@@ -6,7 +6,8 @@
 /* An export that was just resumed is overdue through no fault of the cron's. */
 static const char NOTE[] =
     "WITH seen AS (SELECT e.id, e.alerted, e.alerted_rejects_through,"
-    "  CASE WHEN r.outcome = 'running' THEN e.alerted WHEN e.held IS NOT NULL THEN 'held'"
+    "  CASE WHEN e.held IS NOT NULL THEN 'held' WHEN r.outcome = 'running'"
+    "   OR e.released_at + " OVERDUE_AFTER " >= now() THEN e.alerted"
     "   WHEN e.failing THEN 'failing' WHEN e.paused AND e.alerted = 'overdue' THEN e.alerted"
     "   WHEN e.paused THEN 'ok'"
     "   WHEN " NEXT_DUE_AT " + " OVERDUE_AFTER " >= now() THEN 'ok'"

@@ -5,19 +5,25 @@
 
 enum { DIGESTS_PER_FETCH = 128 << 10 };
 
-/* The checkpoint $2 of export $1. With $3, it is made if there is none. */
+/* The checkpoint $2 of export $1, whose address is $4. With $3, it is made if there is none. */
 static const char FETCH[] =
     "WITH old AS (SELECT * FROM warehouse_checkpoints WHERE export_id = $1 AND name = $2),"
     " new AS (INSERT INTO warehouse_checkpoints (export_id, name) SELECT $1, $2"
     "  WHERE $3 AND NOT EXISTS (TABLE old) RETURNING *)"
-    "SELECT c.id::text, c.floor, delivered, c.via, destination_identity,"
-    " to_json(source_columns) AS source_columns, time_type, newest_read, cleared_mark, held_mark,"
-    " held_by::text, held_below, on_standby, batch_id, location, row_count, prepared_at, l.*,"
-    " EXISTS (SELECT FROM warehouse_rejected WHERE checkpoint_id = c.id) AS has_rejected"
-    " FROM (TABLE old UNION ALL TABLE new) c LEFT JOIN warehouse_batches ON checkpoint_id = c.id,"
-    " LATERAL (SELECT max(latest) AS latest_digest, bool_or(pending) AS has_staged,"
+    "SELECT c.id::text, c.floor, delivered, c.via, destination_identity, signature,"
+    " to_json(source_columns) AS source_columns, to_json(key_columns) AS key_columns, time_type,"
+    " time_modifier, newest_read, cleared_mark, held_mark, held_by::text, held_below, on_standby,"
+    " inherited, in_doubt, clock_went_back, other_rows, to_reset, tallied, layout, recount_after,"
+    " recounted_at, batch_id, location, b.row_count, prepared_at, l.*, t.*,"
+    " EXISTS (SELECT FROM warehouse_rejected WHERE checkpoint_id = c.id) AS has_rejected,"
+    " (SELECT sum(loaded_rows)::int8 FROM warehouse_checkpoints WHERE address = $4) AS loaded_there"
+    " FROM (TABLE old UNION ALL TABLE new) c LEFT JOIN warehouse_batches b ON checkpoint_id = c.id"
+    " CROSS JOIN LATERAL (SELECT max(latest) AS latest_digest, bool_or(pending) AS has_staged,"
     "  sum(length(digests) / 16) AS digest_count"
-    "  FROM warehouse_ledger WHERE checkpoint_id = c.id) l";
+    "  FROM warehouse_ledger WHERE checkpoint_id = c.id) l"
+    " LEFT JOIN LATERAL (SELECT day, row_count AS day_rows, key_sum,"
+    "  (sum(row_count) OVER ())::int8 AS tallied_rows"
+    "  FROM warehouse_tallies WHERE checkpoint_id = c.id ORDER BY day DESC LIMIT 1) t ON true";
 
 static char *text_in(const PGresult *row, const char *column)
 {
@@ -53,6 +59,24 @@ static void take_fields(Checkpoint *checkpoint, const PGresult *row)
                                 number_in(row, "held_mark", INSTANT_MIN), text_in(row, "held_by"),
                                 number_in(row, "held_below", 0), flag_in(row, "on_standby")};
     checkpoint->newest_read = number_in(row, "newest_read", INSTANT_MIN);
+    checkpoint->signature = text_in(row, "signature");
+    checkpoint->key_columns = pg_strings(row, 0, PQfnumber(row, "key_columns"));
+    checkpoint->time_modifier = number_in(row, "time_modifier", UNKNOWN);
+
+    checkpoint->to_reset = flag_in(row, "to_reset");
+    checkpoint->inherited = flag_in(row, "inherited");
+    checkpoint->in_doubt = flag_in(row, "in_doubt");
+    checkpoint->clock_went_back = flag_in(row, "clock_went_back");
+    checkpoint->other_rows = number_in(row, "other_rows", UNKNOWN);
+    checkpoint->loaded_at_address = number_in(row, "loaded_there", 0);
+
+    checkpoint->tallied = flag_in(row, "tallied");
+    checkpoint->tallied_rows = number_in(row, "tallied_rows", 0);
+    checkpoint->last_tally = (Tally){number_in(row, "day", 0), number_in(row, "day_rows", 0),
+                                     number_in(row, "key_sum", 0)};
+    checkpoint->layout = text_in(row, "layout");
+    checkpoint->recount_after = number_in(row, "recount_after", INSTANT_MIN);
+    checkpoint->recounted_at = number_in(row, "recounted_at", INSTANT_MIN);
 }
 
 static PGresult *query(const Checkpoint *checkpoint, const Statement *statement, GError **error)
@@ -77,22 +101,27 @@ static bool read_rejected(Checkpoint *checkpoint, GError **error)
     return rows != NULL;
 }
 
-static Checkpoint *fetch(Pool *store, const Task *task, Run *run, const char *name, GError **error)
+static Checkpoint *fetch(Pool *store, const Task *task, Run *run, CheckpointKey key, GError **error)
 {
     g_autoptr(Checkpoint) checkpoint = g_new(Checkpoint, 1);
     *checkpoint =
-        (Checkpoint){.store = store,
+        (Checkpoint){.origin = key.origin,
+                     .address = key.address,
+                     .store = store,
                      .stop = task->stop,
                      .run = run,
                      .floor = INSTANT_MIN,
                      .latest_digest = INSTANT_MIN,
                      .rejected = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                      .marks = NO_MARKS,
+                     .time_modifier = UNKNOWN,
+                     .other_rows = UNKNOWN,
                      .newest_read = INSTANT_MIN};
-    if (name == NULL || task->export_id == NULL)
+    if (key.name == NULL || task->export_id == NULL)
         return g_steal_pointer(&checkpoint);
-    g_autoptr(PGresult) row =
-        query(checkpoint, SQL(FETCH, task->export_id, name, run != NULL ? "true" : "false"), error);
+    g_autoptr(PGresult) row = query(
+        checkpoint,
+        SQL(FETCH, task->export_id, key.name, run != NULL ? "true" : "false", key.address), error);
     if (row == NULL)
         return NULL;
     if (PQntuples(row) == 0)
@@ -103,14 +132,14 @@ static Checkpoint *fetch(Pool *store, const Task *task, Run *run, const char *na
     return g_steal_pointer(&checkpoint);
 }
 
-Checkpoint *checkpoint_open(Run *run, const char *name, GError **error)
+Checkpoint *checkpoint_open(Run *run, CheckpointKey key, GError **error)
 {
-    return fetch(run->store, run->task, run, name, error);
+    return fetch(run->store, run->task, run, key, error);
 }
 
-Checkpoint *checkpoint_read(Pool *store, const Task *task, const char *name, GError **error)
+Checkpoint *checkpoint_read(Pool *store, const Task *task, CheckpointKey key, GError **error)
 {
-    return fetch(store, task, NULL, name, error);
+    return fetch(store, task, NULL, key, error);
 }
 
 void checkpoint_free(Checkpoint *checkpoint)
@@ -125,6 +154,10 @@ void checkpoint_free(Checkpoint *checkpoint)
     g_free(checkpoint->destination_identity);
     g_strfreev(checkpoint->source_columns);
     g_free(checkpoint->time_type);
+    g_free(checkpoint->signature);
+    g_strfreev(checkpoint->key_columns);
+    g_free(checkpoint->layout);
+    g_free(checkpoint->snapshot);
     marks_clear(&checkpoint->marks);
     g_free(checkpoint);
 }
@@ -187,32 +220,46 @@ bool checkpoint_read_digests(const Checkpoint *checkpoint, TimeRange range, Dige
 /* The writes. The fence takes $1 and $2, and write_fenced() the checkpoint's id as $3 and its
  * fields as $4. So a statement's own arguments start at $5. */
 #define WRITE_SQL(text, ...) SQL(FENCED text, NULL, NULL, NULL, NULL, __VA_ARGS__)
-#define OF_CHECKPOINT " checkpoint_id = $3 AND EXISTS (TABLE run)"
 
 /* Ends every write. `more` is further assignments. */
 #define FIELDS                                                                               \
-    "destination_identity, source_columns, time_type, newest_read, cleared_mark, held_mark," \
-    " held_by, held_below, on_standby"
-#define SAVE_AND(more)                                                    \
-    " UPDATE warehouse_checkpoints SET (" FIELDS ") = (SELECT " FIELDS    \
-    "  FROM jsonb_populate_record(NULL::warehouse_checkpoints, $4))" more \
+    "destination_identity, source_columns, signature, key_columns, time_type,"               \
+    " time_modifier, newest_read, cleared_mark, held_mark, held_by, held_below, on_standby," \
+    " inherited, in_doubt, clock_went_back, other_rows, tallied, layout, recount_after,"     \
+    " recounted_at"
+#define SAVE_AND(more)                                                                                              \
+    " UPDATE warehouse_checkpoints SET (" FIELDS ") = (SELECT " FIELDS                                              \
+    "  FROM jsonb_populate_record(NULL::warehouse_checkpoints, $4)),"                                               \
+    " origin = coalesce($4::jsonb ->> 'origin', origin), address = coalesce($4::jsonb ->> 'address', address)" more \
     " WHERE id = $3 AND EXISTS (TABLE run) RETURNING 1"
 #define SAVE SAVE_AND("")
 
 /* Applies the CTE `advance`, in which `earlier` counts rows that an earlier run delivered without
  * knowing it. An export of a source shows its one checkpoint's `via` as its own. */
-#define WITH_ADVANCE ", advance (row_count, floor, resolved, via, earlier, replaces) AS "
-#define APPLY_ADVANCE                                                                                        \
-    ", passed AS (DELETE FROM warehouse_ledger WHERE checkpoint_id = $3 AND (latest <="                      \
-    "  (SELECT floor FROM advance) OR NOT pending AND (SELECT replaces FROM advance))),"                     \
-    " resolved AS (DELETE FROM warehouse_rejected WHERE checkpoint_id = $3"                                  \
-    "  AND row_id = ANY (ARRAY(SELECT jsonb_array_elements_text(resolved) FROM advance))),"                  \
-    " export AS (UPDATE warehouse_exports e SET rows_loaded = rows_loaded + earlier,"                        \
-    "  via = CASE WHEN job IS NULL THEN coalesce(e.via, a.via) END FROM run, advance a"                      \
-    "  WHERE id = export_id AND row_count > 0 AND (job IS NULL AND e.via IS NULL OR earlier > 0))" SAVE_AND( \
-        ", floor = greatest(floor, (SELECT floor FROM advance)),"                                            \
-        " delivered = delivered OR EXISTS (SELECT FROM advance WHERE row_count > 0),"                        \
-        " via = coalesce(via, (SELECT via FROM advance WHERE row_count > 0))")
+#define WITH_ADVANCE ", advance (row_count, floor, resolved, via, tallies, earlier, replaces) AS "
+#define ADVANCE_OTHERS                                                                       \
+    ", passed AS (DELETE FROM warehouse_ledger WHERE checkpoint_id = $3 AND (latest <="      \
+    "  (SELECT floor FROM advance) OR NOT pending AND (SELECT replaces FROM advance))),"     \
+    " kept AS (UPDATE warehouse_ledger SET pending = false WHERE checkpoint_id = $3"         \
+    "  AND pending AND latest > (SELECT floor FROM advance)),"                               \
+    " resolved AS (DELETE FROM warehouse_rejected WHERE checkpoint_id = $3"                  \
+    "  AND row_id = ANY (ARRAY(SELECT jsonb_array_elements_text(resolved) FROM advance))),"  \
+    " days AS (INSERT INTO warehouse_tallies SELECT $3, day, t.row_count, key_sum, snapshot" \
+    "  FROM advance, jsonb_populate_recordset(NULL::warehouse_tallies, tallies) t"           \
+    "  ON CONFLICT (checkpoint_id, day) DO UPDATE SET row_count = excluded.row_count,"       \
+    "   key_sum = excluded.key_sum, snapshot = excluded.snapshot),"                          \
+    " export AS (UPDATE warehouse_exports e SET rows_loaded = rows_loaded + earlier,"        \
+    "  via = CASE WHEN job IS NULL THEN coalesce(e.via, a.via) END FROM run, advance a"      \
+    "  WHERE id = export_id AND row_count > 0 AND (job IS NULL AND e.via IS NULL OR earlier > 0))"
+/* A write that is repeated may count its rows twice in loaded_rows. That only hides as many
+ * uncounted ones until the next run has looked. */
+#define ADVANCE_OWN                                                              \
+    ", floor = greatest(floor, (SELECT floor FROM advance)),"                    \
+    " loaded_rows = loaded_rows + coalesce((SELECT row_count FROM advance), 0)," \
+    " delivered = delivered OR ($4::jsonb -> 'delivered')::bool"                 \
+    "  OR EXISTS (SELECT FROM advance WHERE row_count > 0),"                     \
+    " via = coalesce((SELECT via FROM advance WHERE row_count > 0), via)"
+#define APPLY_ADVANCE ADVANCE_OTHERS SAVE_AND(ADVANCE_OWN)
 
 /* Adds the entry that write_entry() puts in $5 to $8, unless it is empty. */
 #define ENTRY_SQL(pending, text, ...)                                                        \
@@ -220,23 +267,71 @@ bool checkpoint_read_digests(const Checkpoint *checkpoint, TimeRange range, Dige
               "  FROM run WHERE $8::bytea IS NOT NULL ON CONFLICT DO NOTHING)" text,         \
               NULL, NULL, NULL, NULL, __VA_ARGS__)
 
-static bool write_fenced(Checkpoint *checkpoint, Statement *statement, Gain gain, GError **error)
+static void add_names(cJSON *fields, const char *field, char **names)
+{
+    if (names != NULL)
+        json_set(fields, field,
+                 json_from_strings((const char *const *)names, g_strv_length(names)));
+}
+
+static void add_number(cJSON *fields, const char *field, int64_t number)
+{
+    if (number != UNKNOWN)
+        json_set_integer(fields, field, number);
+}
+
+/* Those that each write stores, by the names of their columns. */
+static cJSON *fields_of(const Checkpoint *checkpoint)
 {
     const Marks *marks = &checkpoint->marks;
-    char **columns = checkpoint->source_columns;
-    g_autoptr(cJSON) fields = cJSON_CreateObject();
+    cJSON *fields = cJSON_CreateObject();
+    cJSON_AddStringToObject(fields, "origin", checkpoint->origin);
+    cJSON_AddStringToObject(fields, "address", checkpoint->address);
+    cJSON_AddBoolToObject(fields, "delivered", checkpoint->delivered);
     cJSON_AddStringToObject(fields, "destination_identity", checkpoint->destination_identity);
-    if (columns != NULL)
-        json_set(fields, "source_columns",
-                 json_from_strings((const char *const *)columns, g_strv_length(columns)));
+    add_names(fields, "source_columns", checkpoint->source_columns);
+    cJSON_AddStringToObject(fields, "signature", checkpoint->signature);
+    add_names(fields, "key_columns", checkpoint->key_columns);
     cJSON_AddStringToObject(fields, "time_type", checkpoint->time_type);
+    add_number(fields, "time_modifier", checkpoint->time_modifier);
     cJSON_AddStringToObject(fields, "newest_read", instant_text(checkpoint->newest_read).text);
+
     cJSON_AddStringToObject(fields, "cleared_mark", instant_text(marks->cleared).text);
     cJSON_AddStringToObject(fields, "held_mark", instant_text(marks->held).text);
     cJSON_AddStringToObject(fields, "held_by", marks->held_by);
     json_set_integer(fields, "held_below", marks->held_below);
     cJSON_AddBoolToObject(fields, "on_standby", marks->on_standby);
 
+    cJSON_AddBoolToObject(fields, "inherited", checkpoint->inherited);
+    cJSON_AddBoolToObject(fields, "in_doubt", checkpoint->in_doubt);
+    cJSON_AddBoolToObject(fields, "clock_went_back", checkpoint->clock_went_back);
+    add_number(fields, "other_rows", checkpoint->other_rows);
+    cJSON_AddBoolToObject(fields, "tallied", checkpoint->tallied);
+    cJSON_AddStringToObject(fields, "layout", checkpoint->layout);
+    cJSON_AddStringToObject(fields, "recount_after", instant_text(checkpoint->recount_after).text);
+    cJSON_AddStringToObject(fields, "recounted_at", instant_text(checkpoint->recounted_at).text);
+    return fields;
+}
+
+/* The advance's tallies, as JSON rows of warehouse_tallies. The caller owns the text. */
+static char *print_tallies(const Checkpoint *checkpoint, const Advance *advance)
+{
+    g_autoptr(cJSON) rows = cJSON_CreateArray();
+    for (guint i = 0; advance->tallies != NULL && i < advance->tallies->len; i++) {
+        const Tally *tally = &g_array_index(advance->tallies, Tally, i);
+        cJSON *row = cJSON_CreateObject();
+        cJSON_AddStringToObject(row, "day", instant_text(tally->day).text);
+        cJSON_AddStringToObject(row, "row_count", digits(tally->rows).text);
+        cJSON_AddStringToObject(row, "key_sum", digits(tally->key_sum).text);
+        cJSON_AddStringToObject(row, "snapshot", checkpoint->snapshot);
+        cJSON_AddItemToArray(rows, row);
+    }
+    return json_print(rows);
+}
+
+static bool write_fenced(Checkpoint *checkpoint, Statement *statement, Gain gain, GError **error)
+{
+    g_autoptr(cJSON) fields = fields_of(checkpoint);
     g_autofree char *text = json_print(fields);
     statement->parameters[2] = checkpoint->id;
     statement->parameters[3] = text;
@@ -262,12 +357,14 @@ bool checkpoint_record(Checkpoint *checkpoint, const LedgerEntry *entry, const A
                        GError **error)
 {
     g_autofree char *resolved = json_print(advance->resolved);
+    g_autofree char *tallies = print_tallies(checkpoint, advance);
     return write_entry(checkpoint,
                        ENTRY_SQL("false",
-                                 WITH_ADVANCE "(SELECT $9::int8, $10::timestamptz, $11::jsonb,"
-                                              " $12::text, 0, false FROM run)" APPLY_ADVANCE,
+                                 WITH_ADVANCE
+                                 "(SELECT $9::int8, $10::timestamptz, $11::jsonb,"
+                                 " $12::text, $13::jsonb, 0, false FROM run)" APPLY_ADVANCE,
                                  digits(advance->rows).text, instant_text(advance->floor).text,
-                                 resolved, advance->via),
+                                 resolved, advance->via, tallies),
                        entry, (Gain){.loaded = advance->rows}, error);
 }
 
@@ -280,13 +377,14 @@ bool checkpoint_prepare(Checkpoint *checkpoint, const char *batch_id, const char
                         const Advance *advance, GError **error)
 {
     g_autofree char *resolved = json_print(advance->resolved);
+    g_autofree char *tallies = print_tallies(checkpoint, advance);
     return write_fenced(
         checkpoint,
         WRITE_SQL(", batch AS (INSERT INTO warehouse_batches"
-                  " (checkpoint_id, batch_id, location, row_count, floor, resolved, via)"
-                  " SELECT $3, $5, $6, $7, $8, $9, $10 FROM run ON CONFLICT DO NOTHING)" SAVE,
+                  " (checkpoint_id, batch_id, location, row_count, floor, resolved, via, tallies)"
+                  " SELECT $3, $5, $6, $7, $8, $9, $10, $11 FROM run ON CONFLICT DO NOTHING)" SAVE,
                   batch_id, location, digits(advance->rows).text, instant_text(advance->floor).text,
-                  resolved, advance->via),
+                  resolved, advance->via, tallies),
         (Gain){0}, error);
 }
 
@@ -294,12 +392,11 @@ bool checkpoint_commit(Checkpoint *checkpoint, Gain gain, bool replace, GError *
 {
     return write_fenced(
         checkpoint,
-        WRITE_SQL(WITH_ADVANCE
-                  "(DELETE FROM warehouse_batches WHERE" OF_CHECKPOINT
-                  "  RETURNING row_count, floor, resolved, via, $5::int8, $6::bool),"
-                  " kept AS (UPDATE warehouse_ledger SET pending = false WHERE checkpoint_id = $3"
-                  "  AND pending AND latest > (SELECT floor FROM advance))" APPLY_ADVANCE,
-                  digits(gain.resumed).text, replace ? "true" : "false"),
+        WRITE_SQL(
+            WITH_ADVANCE
+            "(DELETE FROM warehouse_batches WHERE" OF_CHECKPOINT
+            "  RETURNING row_count, floor, resolved, via, tallies, $5::int8, $6::bool)" APPLY_ADVANCE,
+            digits(gain.resumed).text, replace ? "true" : "false"),
         gain, error);
 }
 

@@ -2,7 +2,16 @@
  * transfer/ledger.h has the rules; this is only their storage. */
 #pragma once
 #include "format/digest.h"
+#include "format/tally.h"
 #include "store/run.h"
+
+#define UNKNOWN INT64_MIN
+
+/* All borrowed. `name` is "" for an export of a source, and NULL for a transfer that keeps no
+ * checkpoint. See Transfer for `origin`, and Destination for `address`. */
+typedef struct {
+    const char *name, *origin, *address;
+} CheckpointKey;
 
 /* A batch that an earlier try prepared, and that the destination may have stored. */
 typedef struct {
@@ -12,7 +21,8 @@ typedef struct {
 } PendingBatch;
 
 typedef struct {
-    char *id; /* NULL for a transfer that has no checkpoint, or none yet */
+    char *id;                     /* NULL for a transfer that has no checkpoint, or none yet */
+    const char *origin, *address; /* borrowed from its key */
     Pool *store;
     Stop *stop;
     Run *run; /* NULL if it was only read: then nothing may be written */
@@ -25,6 +35,10 @@ typedef struct {
     GHashTable *rejected; /* see checkpoint_find_rejected() */
     bool has_pending;     /* an earlier try left rows staged; `pending` has an id if prepared */
     PendingBatch pending;
+    bool to_reset;             /* a person wants it forgotten */
+    int64_t loaded_at_address; /* the rows that all checkpoints have ever loaded there */
+    int64_t tallied_rows;      /* of all days */
+    Tally last_tally;          /* of the newest day that has one */
 
     atomic_bool delivered; /* some row is, by now */
 
@@ -32,16 +46,31 @@ typedef struct {
      */
     char *destination_identity; /* what tells the destination from another of the same name */
     char **source_columns;      /* all of a table's, selected or not */
+    char *signature;            /* see Transfer */
+    char **key_columns;         /* in the order that its digests were made with */
     char *time_type;
+    int64_t time_modifier; /* may be UNKNOWN */
     Marks marks;
     _Atomic Instant newest_read; /* of a query's rows, but for those from the future */
+
+    /* Why it may not be true: see transfer/trust.h. These are stored by each write too. */
+    bool inherited;       /* from a removed export, and no load has ended since */
+    bool in_doubt;        /* the destination may have rows above the floor that the ledger lacks */
+    bool clock_went_back; /* behind the floor, so rows may have been written under it */
+    int64_t other_rows;   /* the destination's rows less loaded_at_address; may be UNKNOWN */
+
+    /* So are these: see transfer/recount.h. */
+    bool tallied;          /* false until the first recount, if it is older than tallies */
+    char *layout;          /* of what the source is made of. A change calls for a recount */
+    Instant recount_after; /* where the next one starts */
+    Instant recounted_at;
+    char *snapshot; /* the source's, when it was opened. It is stored with each tally */
 } Checkpoint;
 
-/* Makes the checkpoint if it is new. `name` is "" for an export of a source, and NULL for a
- * transfer that keeps none, which gets a blank one. */
-Checkpoint *checkpoint_open(Run *run, const char *name, GError **error);
+/* Makes the checkpoint if it is new. A transfer that keeps none gets a blank one. */
+Checkpoint *checkpoint_open(Run *run, CheckpointKey key, GError **error);
 /* Only to look at. It is blank if there is none. Borrows the task's Stop. */
-Checkpoint *checkpoint_read(Pool *store, const Task *task, const char *name, GError **error);
+Checkpoint *checkpoint_read(Pool *store, const Task *task, CheckpointKey key, GError **error);
 void checkpoint_free(Checkpoint *checkpoint);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Checkpoint, checkpoint_free)
 
@@ -70,9 +99,11 @@ typedef struct {
     Instant floor;
     const cJSON *resolved; /* the keys among them that had been set aside */
     const char *via;       /* may be NULL */
+    const GArray *tallies; /* of Tally, to replace those of their days; may be NULL */
 } Advance;
 
-/* Records rows that the destination has. With no rows, it only moves the floor. */
+/* Records rows that the destination has, those that were staged too. With no rows, it only moves
+ * the floor. */
 MUST_CHECK bool checkpoint_record(Checkpoint *checkpoint, const LedgerEntry *entry,
                                   const Advance *advance, GError **error);
 

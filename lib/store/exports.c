@@ -139,6 +139,7 @@ cJSON *exports_update(Pool *pool, const char *id, const cJSON *changes, GError *
              id, text),
         /* No reset lets a new column out: a person has to mean that, or change the lists. */
         *SQL("UPDATE warehouse_exports SET held = NULL, held_cause = NULL, failing = false,"
+             " released_at = now(),"
              " accepted = CASE WHEN $2::jsonb ?| '{accept,reset}' THEN accepted || held_cause"
              "  ELSE accepted END"
              " WHERE id = $1 AND held IS NOT NULL AND $2::jsonb ?| CASE"

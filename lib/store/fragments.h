@@ -29,12 +29,14 @@
     " LEFT JOIN LATERAL (SELECT started_at - queued AS called_at FROM warehouse_runs"      \
     "  WHERE export_id = e.id AND kind = 'load'" NEWEST_FIRST " LIMIT 1) l ON true "
 
-/* When `e` is next due: after a failed load, within the hour. In whole minutes, or an hourly call
- * that comes a second early would miss an hourly export. A load from the future shows that the
- * clock was set back, and waiting for it would stop the export for as long. */
-#define NEXT_DUE_AT                                                                                   \
-    "CASE WHEN l.called_at IS NULL THEN e.created_at WHEN l.called_at > clock_timestamp() THEN now()" \
-    " ELSE date_trunc('minute', l.called_at, 'UTC')"                                                  \
+/* When `e` is next due: at once after a hold, and within the hour after a failed load. In whole
+ * minutes, or an hourly call that comes a second early would miss an hourly export. A load from the
+ * future shows that the clock was set back, and waiting for it would stop the export for as long.
+ */
+#define NEXT_DUE_AT                                                                               \
+    "CASE WHEN e.released_at IS NOT NULL THEN e.released_at"                                      \
+    " WHEN l.called_at IS NULL THEN e.created_at WHEN l.called_at > clock_timestamp() THEN now()" \
+    " ELSE date_trunc('minute', l.called_at, 'UTC')"                                              \
     "  + CASE WHEN e.failing THEN 1 ELSE e.every_hours END * interval '1 hour' END"
 #define IS_DUE "(NOT e.paused AND (l.called_at IS NULL OR " NEXT_DUE_AT " <= clock_timestamp()))"
 
@@ -90,6 +92,7 @@
     " (held, held_cause) = (SELECT r.held, r.held_cause WHERE r.held IS NOT NULL"                 \
     "  OR r.kind = 'load' AND r.looked UNION ALL SELECT e.held, e.held_cause LIMIT 1),"           \
     " accepted = CASE WHEN r.kind = 'load' AND r.outcome = 'done' THEN '{}' ELSE e.accepted END," \
+    " released_at = CASE WHEN r.kind <> 'load' THEN e.released_at END,"                           \
     " runs_done = e.runs_done + (r.outcome = 'done')::int,"                                       \
     " runs_failed = e.runs_failed + (r.outcome = 'failed')::int,"                                 \
     " rows_loaded = e.rows_loaded + r.loaded_rows - r.resumed_rows"                               \
@@ -106,12 +109,15 @@
 
 /* Starts a statement for run_write(). Updating the report, not just reading it, is what makes the
  * write wait for whoever is ending the run, and then do nothing; so does one that a later write has
- * overtaken. Every other part of the statement must depend on `run`, and its result must have a row
- * only if `run` has. */
-#define FENCED                                                                          \
-    "WITH run AS (UPDATE warehouse_runs r SET " SET_PROGRESS ","                        \
-    " last_write = ($2::jsonb ->> 'write')::int8 WHERE id = $1 AND outcome = 'running'" \
-    " AND last_write <= ($2::jsonb ->> 'write')::int8 RETURNING export_id)"
+ * overtaken, or that follows a write which a failover has lost. Every other part of the statement
+ * must depend on `run`, and its result must have a row only if `run` has. */
+#define FENCED                                                                                    \
+    "WITH run AS (UPDATE warehouse_runs r SET " SET_PROGRESS ","                                  \
+    " last_write = ($2::jsonb ->> 'write')::int8 WHERE id = $1 AND outcome = 'running'"           \
+    " AND last_write BETWEEN ($2::jsonb ->> 'confirmed')::int8 AND ($2::jsonb ->> 'write')::int8" \
+    " RETURNING export_id)"
+/* In such a statement, the rows of the checkpoint $3. */
+#define OF_CHECKPOINT " checkpoint_id = $3 AND EXISTS (TABLE run)"
 
 /* The newest load of export $1, if it failed. The next goes on with its rows, and its counts. */
 #define FAILED_LOAD                                                                                    \

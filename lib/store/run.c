@@ -56,6 +56,7 @@ PGresult *run_query(Run *run, Statement *statement, Gain gain, GError **error)
     g_autoptr(cJSON) progress = cJSON_CreateObject();
     run_progress(run, gain, progress);
     json_set_integer(progress, "write", ++run->writes);
+    json_set_integer(progress, "confirmed", run->confirmed);
     g_autofree char *text = json_print(progress);
     statement->parameters[0] = run->id;
     statement->parameters[1] = text;
@@ -73,6 +74,7 @@ bool run_write(Run *run, Statement *statement, Gain gain, GError **error)
         stop_request(task->stop, LEASE_LAPSED, 0);
         return error_set(error, ERROR_STOPPED, LEASE_LAPSED);
     }
+    run->confirmed = run->writes;
     task->source_rows += gain.resumed;
     task->loaded_rows += gain.loaded;
     task->resumed_rows += gain.resumed;

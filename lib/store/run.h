@@ -29,8 +29,8 @@ typedef struct {
      * the report within a second. */
     Task *task;
 
-    Monitor writing; /* one fenced write at a time */
-    int64_t writes;
+    Monitor writing;           /* one fenced write at a time */
+    int64_t writes, confirmed; /* the numbers of the last write, and of the last that succeeded */
 } Run;
 
 void run_free(Run *run);
@@ -38,8 +38,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)
 
 /* The rest is for the files of this folder. */
 
-#define LEASE_LAPSED \
-    "the run's lease lapsed: this server was frozen, or could not reach Postgres, for too long"
+#define LEASE_LAPSED                                                                            \
+    "the run's lease lapsed: this server was frozen or could not reach Postgres for too long, " \
+    "or Postgres has lost its last commits"
 
 /* What one write adds to the counts. They move in memory only once it has committed. */
 typedef struct {

@@ -41,9 +41,6 @@ static void hash_fields(Decoder *decoder, Row *row)
     row->raw = bytes_in(decoder->hashed_row);
 }
 
-/* A key is its value as text. In one of several columns each but the last is written as
- * length:value, so that (1, 23) and (12, 3) differ. Digests are made of this, so it never changes.
- */
 static bool write_key(const Decoder *decoder, const Row *row, GError **error)
 {
     const Columns *columns = decoder->columns;
@@ -62,11 +59,8 @@ static bool write_key(const Decoder *decoder, const Row *row, GError **error)
             bytes_add(key, value);
         else
             column_append_plain(column, value, key);
-        if (i + 1 < columns->key_count) {
-            char length[24];
-            g_snprintf(length, sizeof length, "%zu:", key->len - start);
-            g_string_append_c(g_string_insert(key, (gssize)start, length), ',');
-        }
+        if (i + 1 < columns->key_count)
+            key_close_part(key, start);
     }
     return true;
 }

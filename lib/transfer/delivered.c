@@ -12,9 +12,21 @@ bool delivered_load(DeliveredSet *set, const Slice *slice, GError **error)
     return checkpoint_read_digests(set->checkpoint, set->range, &set->recorded, error);
 }
 
+static bool find_in_ledger(DeliveredSet *set, const Row *row, bool *recorded, GError **error)
+{
+    if (set->recorded == NULL)
+        return true;
+    Digest digest = digest_of(row->key, row->time);
+    if (transfer_goes_by_content(set->transfer))
+        return digest_set_take(set->recorded, digest, recorded, error);
+    return digest_set_find(set->recorded, digest, recorded, error);
+}
+
 static bool find_in_checkpoint(DeliveredSet *set, const Row *row, RowState *state, GError **error)
 {
-    Instant start = transfer_reads_after(set->transfer, set->checkpoint->floor);
+    /* To mend is to doubt the floor. */
+    Instant floor = set->pass->kind == PASS_MEND ? INSTANT_MIN : set->checkpoint->floor;
+    Instant start = transfer_reads_after(set->transfer, floor);
     bool passed = start != INSTANT_MIN && row->time <= start;
     /* A row that was mended by giving it a newer time is an ordinary new row. */
     const SetAside *set_aside = checkpoint_find_rejected(set->checkpoint, row->key);
@@ -23,8 +35,7 @@ static bool find_in_checkpoint(DeliveredSet *set, const Row *row, RowState *stat
         *state = ROW_SET_ASIDE;
     else if (passed)
         *state = ROW_DELIVERED;
-    else if (set->recorded != NULL &&
-             !digest_set_take(set->recorded, digest_of(row->key, row->time), &recorded, error))
+    else if (!find_in_ledger(set, row, &recorded, error))
         return false;
     else
         *state = recorded ? ROW_RECORDED : ROW_WAITING;
@@ -37,18 +48,18 @@ bool delivered_find(DeliveredSet *set, const Row *row, RowState *state, GError *
     *state = ROW_WAITING;
     if (set->transfer->mode != MODE_APPEND)
         return true;
-    if (set->present == NULL)
-        return find_in_checkpoint(set, row, state, error);
-
-    bool present = false;
-    if (!digest_set_find(set->present, digest_of(row->key, ANY_TIME), &present, error))
-        return false;
-    *state = ROW_DELIVERED;
-    if (present)
-        return true;
     if (!find_in_checkpoint(set, row, state, error))
         return false;
-    if (*state == ROW_DELIVERED || *state == ROW_RECORDED)
+    const Pass *pass = set->pass;
+    if (pass->holdings == NULL || (pass->kind != PASS_REPAIR && *state != ROW_WAITING))
+        return true;
+
+    bool present = false;
+    if (!holdings_find(pass->holdings, row, &present, error))
+        return false;
+    if (present)
+        *state = pass->kind == PASS_NEW ? ROW_FOUND : ROW_DELIVERED;
+    else if (*state == ROW_DELIVERED || *state == ROW_RECORDED)
         *state = ROW_MISSING;
     return true;
 }

@@ -1,11 +1,13 @@
 /* Tells from the checkpoint where each row of a slice stands. One for each thread. */
 #pragma once
+#include "transfer/pass.h"
 #include "transfer/transfer.h"
 
 typedef enum {
     ROW_WAITING,   /* an ordinary run is to send it */
     ROW_DELIVERED, /* it lies under the floor, or the destination has shown its key */
     ROW_RECORDED,  /* the ledger has its digest */
+    ROW_FOUND,     /* it has none, and the destination has shown the row all the same */
     ROW_SET_ASIDE,
     ROW_MISSING, /* no ordinary run will send it, and the destination is known to lack it */
 } RowState;
@@ -14,7 +16,7 @@ typedef enum {
 typedef struct {
     const Transfer *transfer;
     const Checkpoint *checkpoint;
-    const DigestSet *present; /* the keys that the destination has, if it was asked; else NULL */
+    const Pass *pass;
 
     DigestSet *recorded; /* the ledger's digests in `range`; NULL for none */
     TimeRange range;
@@ -22,7 +24,7 @@ typedef struct {
 
 /* Call it before the rows of each slice. */
 MUST_CHECK bool delivered_load(DeliveredSet *set, const Slice *slice, GError **error);
-/* Call it once for each row, as each of the ledger's digests stands for one row only. */
+/* Call it once for each row, as where rows go by content, each digest stands for one copy. */
 MUST_CHECK bool delivered_find(DeliveredSet *set, const Row *row, RowState *state, GError **error);
 void delivered_clear(DeliveredSet *set);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DeliveredSet, delivered_clear)

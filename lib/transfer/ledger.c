@@ -13,6 +13,7 @@ typedef struct {
     unsigned open_pages;
     bool closed;
     Instant through, horizon;
+    GArray *tallies; /* once it is closed */
 } SliceProgress;
 
 /* The digests of some rows, and the range of their times. */
@@ -35,6 +36,8 @@ struct Ledger {
     GPtrArray *receipts;
     int64_t rows;
     cJSON *resolved;
+    GArray *tallies;  /* in full, of each day that has gained rows under the floor */
+    Tally last_tally; /* as it was last written. No earlier day can gain any */
     /* One sender at a time writes the taken rows of all. */
     bool has_writer;
     uint64_t writes_begun, writes_done;
@@ -66,16 +69,27 @@ static void receipt_free(Receipt *receipt)
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Receipt, receipt_free)
 
-Ledger *ledger_new(const Transfer *transfer, Checkpoint *checkpoint)
+static void progress_free(SliceProgress *progress)
 {
+    g_clear_pointer(&progress->tallies, g_array_unref);
+    g_free(progress);
+}
+
+Ledger *ledger_new(const Transfer *transfer, Checkpoint *checkpoint, PassKind kind)
+{
+    /* The rows that are mended lie under the floor, and yet their digests have to stay until their
+     * days are tallied anew: after a crash, nothing else tells which of them have gone. */
+    bool keeps_old_digests = kind == PASS_MEND || kind == PASS_RETRY;
     Ledger *ledger = g_new(Ledger, 1);
     *ledger = (Ledger){.transfer = transfer,
                        .checkpoint = checkpoint,
                        .task = checkpoint->run->task,
                        .monitor = MONITOR_INIT,
-                       .floor = checkpoint->floor,
+                       .floor = keeps_old_digests ? INSTANT_MIN : checkpoint->floor,
                        .receipts = g_ptr_array_new_with_free_func((GDestroyNotify)receipt_free),
                        .resolved = cJSON_CreateArray(),
+                       .tallies = tallies_new(),
+                       .last_tally = checkpoint->last_tally,
                        .writing = MONITOR_INIT};
     return ledger;
 }
@@ -84,7 +98,8 @@ void ledger_free(Ledger *ledger)
 {
     if (ledger == NULL)
         return;
-    g_queue_clear_full(&ledger->slices, g_free);
+    g_queue_clear_full(&ledger->slices, (GDestroyNotify)progress_free);
+    g_array_unref(ledger->tallies);
     g_ptr_array_unref(ledger->receipts);
     cJSON_Delete(ledger->resolved);
     g_clear_error(&ledger->broken);
@@ -98,6 +113,16 @@ static SliceProgress *slice_numbered(Ledger *ledger, size_t number)
     return g_queue_peek_nth(&ledger->slices, (guint)(number - ledger->first_slice));
 }
 
+static void add_tallies(Ledger *ledger, const GArray *more)
+{
+    for (guint i = 0; i < more->len; i++) {
+        Tally tally = g_array_index(more, Tally, i);
+        if (ledger->tallies->len == 0 && tally.day == ledger->last_tally.day)
+            tallies_add(ledger->tallies, ledger->last_tally);
+        tallies_add(ledger->tallies, tally);
+    }
+}
+
 /* Moves the floor over the unbroken run of finished slices, and drops the digests under it. Once a
  * slice ends beyond its horizon, rows may yet appear in it, whatever later slices have seen. */
 static void raise_floor(Ledger *ledger)
@@ -106,10 +131,12 @@ static void raise_floor(Ledger *ledger)
         const SliceProgress *first = g_queue_peek_head(&ledger->slices);
         if (first == NULL || !first->closed || first->open_pages > 0)
             break;
-        if (!ledger->at_horizon)
+        if (!ledger->at_horizon) {
             ledger->floor = MAX(ledger->floor, MIN(first->through, first->horizon));
+            add_tallies(ledger, first->tallies);
+        }
         ledger->at_horizon |= first->horizon < first->through;
-        g_free(g_queue_pop_head(&ledger->slices));
+        progress_free(g_queue_pop_head(&ledger->slices));
         ledger->first_slice++;
     }
     for (guint i = ledger->receipts->len; i-- > 0;) {
@@ -132,12 +159,14 @@ void ledger_expect(Ledger *ledger, const Page *page)
     slice_numbered(ledger, page->slice)->open_pages++;
 }
 
-void ledger_close_slice(Ledger *ledger, size_t number, const Slice *slice)
+void ledger_close_slice(Ledger *ledger, size_t number, const Slice *slice, const GArray *tallies)
 {
     HOLD(&ledger->monitor);
     SliceProgress *progress = slice_numbered(ledger, number);
     progress->through = slice->range.through;
     progress->horizon = slice->horizon;
+    progress->tallies = tallies_new();
+    tallies_add_all(progress->tallies, tallies);
     progress->closed = true;
     raise_floor(ledger);
 }
@@ -216,11 +245,22 @@ static Receipt *take_receipts(Ledger *ledger, size_t at_least)
     return all;
 }
 
+/* Needs the monitor. */
+static GArray *take_tallies(Ledger *ledger)
+{
+    GArray *tallies = ledger->tallies;
+    if (tallies->len > 0)
+        ledger->last_tally = g_array_index(tallies, Tally, tallies->len - 1);
+    ledger->tallies = tallies_new();
+    return tallies;
+}
+
 static bool write_once(Ledger *ledger, WriteKind kind, const Batch *batch, GError **error)
 {
     /* The digests, the count and the floor are taken at one moment, since they must agree. */
     g_autoptr(Receipt) receipt = NULL;
     g_autoptr(cJSON) resolved = NULL;
+    g_autoptr(GArray) tallies = NULL;
     Advance advance = {.via = ledger->transfer->destination->via};
     {
         HOLD(&ledger->monitor);
@@ -230,6 +270,7 @@ static bool write_once(Ledger *ledger, WriteKind kind, const Batch *batch, GErro
             advance.rows = ledger->rows;
             advance.floor = ledger->floor;
             advance.resolved = resolved = ledger->resolved;
+            advance.tallies = tallies = take_tallies(ledger);
             ledger->rows = 0;
             ledger->resolved = cJSON_CreateArray();
         }

@@ -8,13 +8,14 @@
  * Rows without a key are known by their content, which can change and change back. So there each
  * run records all that it read above the floor, sent or not, in place of the earlier digests. */
 #pragma once
+#include "transfer/pass.h"
 #include "transfer/transfer.h"
 
 typedef struct Ledger Ledger;
 
 /* Borrows both. The checkpoint must be open, with nothing pending. With a blank one, the ledger
  * only counts rows. */
-Ledger *ledger_new(const Transfer *transfer, Checkpoint *checkpoint);
+Ledger *ledger_new(const Transfer *transfer, Checkpoint *checkpoint, PassKind kind);
 void ledger_free(Ledger *ledger);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)
 
@@ -22,8 +23,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)
 size_t ledger_open_slice(Ledger *ledger);
 /* The page's slice has one more page, which ledger_record() must finish. */
 void ledger_expect(Ledger *ledger, const Page *page);
-/* Every row of the slice is skipped, set aside or in an expected page. */
-void ledger_close_slice(Ledger *ledger, size_t number, const Slice *slice);
+/* Every row of the slice is skipped, set aside or in an expected page. `tallies` are of its rows
+ * up to its horizon, and are copied. */
+void ledger_close_slice(Ledger *ledger, size_t number, const Slice *slice, const GArray *tallies);
 
 /* Accounts for the page's taken and staged rows; the taken ones are durable when it returns.
  * `finished` says that the page has no other rows left to deliver. */

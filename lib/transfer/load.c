@@ -2,17 +2,30 @@
 
 #include "base/retry.h"
 #include "transfer/pipeline.h"
+#include "transfer/recount.h"
+#include "transfer/trust.h"
 #include "transfer/verify.h"
 
 /* A BigQuery table takes 1,500 load jobs a day, failed ones included. */
 enum { MAX_FRUITLESS_ATTEMPTS = 4, MAX_ATTEMPTS = 50 };
 enum { KEYS_PER_SLICE = 1000 };
+/* How far under the floor the destination may have a row that is above it at the source. */
+#define ZONE_MARGIN (2 * DAY)
+
+/* One transfer in one run, through all its attempts. */
+typedef struct {
+    const Transfer *transfer;
+    Run *run;
+    bool recounted;
+    bool to_reopen; /* the attempt has only changed the checkpoint, and another is to follow */
+} Load;
 
 /* Opens the checkpoint, after settling what an earlier try left pending. Nothing may be sent before
  * that, since those rows may or may not have arrived. */
 static Checkpoint *recover(const Transfer *transfer, Run *run, GError **error)
 {
-    g_autoptr(Checkpoint) checkpoint = checkpoint_open(run, transfer->name, error);
+    g_autoptr(Checkpoint) checkpoint =
+        checkpoint_open(run, transfer_checkpoint_key(transfer), error);
     if (checkpoint == NULL || !checkpoint->has_pending)
         return g_steal_pointer(&checkpoint);
     bool stored = false;
@@ -25,10 +38,11 @@ static Checkpoint *recover(const Transfer *transfer, Run *run, GError **error)
         gain.resumed = pending->rows;
     else if (stored)
         run->task->source_rows += pending->rows;
-    if (stored ? !checkpoint_commit(checkpoint, gain, false, error)
+    bool replaces = transfer_goes_by_content(transfer); /* see ledger.h */
+    if (stored ? !checkpoint_commit(checkpoint, gain, replaces, error)
                : !checkpoint_abort(checkpoint, error))
         return NULL;
-    return checkpoint_open(run, transfer->name, error);
+    return checkpoint_open(run, transfer_checkpoint_key(transfer), error);
 }
 
 static void adopt_destination(const Transfer *transfer, Checkpoint *checkpoint)
@@ -39,21 +53,133 @@ static void adopt_destination(const Transfer *transfer, Checkpoint *checkpoint)
     checkpoint->destination_identity = g_strdup(transfer->destination->identity);
 }
 
-static bool inspect_destination(const Transfer *transfer, Checkpoint *checkpoint, GError **error)
+static bool inspect_destination(const Transfer *transfer, const Checkpoint *checkpoint,
+                                GError **error)
 {
     if (!transfer_inspect(transfer, checkpoint, error))
         return false;
-    if (checkpoint->run->kind == RUN_REPAIR) /* it is there to refill whatever it finds */
+    Destination *destination = transfer->destination;
+    RunKind kind = checkpoint->run->kind;
+    destination->gets_listed = destination->seen && kind != RUN_RETRY;
+    if (kind == RUN_REPAIR) /* it is there to refill whatever it finds */
         return true;
-    if (!transfer_check_destination(transfer, checkpoint, error))
-        return false;
-    if (!transfer_lost_destination(transfer, checkpoint))
-        return true;
-    /* This is an upsert, so it can simply start over. */
-    adopt_destination(transfer, checkpoint);
-    checkpoint->newest_read = INSTANT_MIN;
-    return checkpoint_rewind(checkpoint, INSTANT_MIN, error);
+    return trust_check_destination(transfer, checkpoint, error);
 }
+
+/* Moves the rows of the open source's slices. */
+static bool run_pass(const Transfer *transfer, Checkpoint *checkpoint, Pass *pass, GError **error)
+{
+    Destination *destination = transfer->destination;
+    const Task *task = destination->task;
+    g_autoptr(Sink) sink = destination->open(destination, transfer->source->columns, error);
+    if (sink == NULL)
+        return false;
+    if (!trust_destination_lost(transfer, checkpoint))
+        adopt_destination(transfer, checkpoint);
+
+    int64_t loaded_before = task->loaded_rows;
+    if (!pipeline_run(transfer, checkpoint, sink, pass, error)) {
+        /* Rows out of order show that the floor has passed rows which were not read. Only an upsert
+         * has moved it meanwhile, and can take that back. */
+        bool to_rewind = transfer->source->out_of_order && transfer->mode == MODE_UPSERT;
+        if (to_rewind && !checkpoint_rewind(checkpoint, checkpoint->floor, NULL))
+            g_prefix_error(error, "the saved timestamp could not be taken back: ");
+        return false;
+    }
+    if (transfer->mode != MODE_APPEND || task->loaded_rows == loaded_before)
+        return true;
+    /* The destination may have been replaced between two batches, or just before the only one. */
+    return inspect_destination(transfer, checkpoint, error);
+}
+
+/* A load. */
+
+static bool mend(const Transfer *transfer, Checkpoint *checkpoint, Recount *recount, GError **error)
+{
+    Source *source = transfer->source;
+    Task *task = source->task;
+    source_drop_slices(source);
+    while (recount->slices.length > 0)
+        g_queue_push_tail(&source->slices, g_queue_pop_head(&recount->slices));
+    Pass pass = {PASS_MEND, .holdings = recount->holdings};
+    int64_t loaded_before = task->loaded_rows;
+    if (!run_pass(transfer, checkpoint, &pass, error))
+        return false;
+    if (task->loaded_rows > loaded_before)
+        task_warn(task, "days", "Rows that had appeared with old times, and were loaded: %s.",
+                  digits(task->loaded_rows - loaded_before).text);
+    if (recount->holdings == NULL && pass.rows_read != recount->slice_rows)
+        return error_set(error, ERROR_AGAIN, "rows with old times changed while they were read");
+    return true;
+}
+
+static bool recount_and_mend(Load *load, Checkpoint *checkpoint, GError **error)
+{
+    g_auto(Recount) recount = {0};
+    if (!recount_days(load->transfer, checkpoint, &recount, error))
+        return false;
+    if (recount.slices.length > 0 && !mend(load->transfer, checkpoint, &recount, error))
+        return false;
+    if (!recount_conclude(&recount, checkpoint, error))
+        return false;
+    load->recounted = true;
+    load->to_reopen = recount.tallies->len > 0;
+    return true;
+}
+
+static Holdings *list_above_floor(const Transfer *transfer, const Checkpoint *checkpoint,
+                                  GError **error)
+{
+    Instant after = transfer_reads_after(transfer, checkpoint->floor);
+    g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(TimeRange));
+    ranges_add(ranges, (TimeRange){MAX(after, FIRST_INSTANT) - ZONE_MARGIN, INSTANT_MAX});
+    Destination *destination = transfer->destination;
+    return destination->comparer->list_rows(destination, transfer->source->columns, ranges,
+                                            trust_times_moved(transfer, checkpoint), error);
+}
+
+static bool load_new_rows(const Transfer *transfer, Checkpoint *checkpoint, Trust trust,
+                          GError **error)
+{
+    g_autoptr(Holdings) holdings = NULL;
+    if (trust == TRUST_LOOK_FIRST) {
+        holdings = list_above_floor(transfer, checkpoint, error);
+        if (holdings == NULL)
+            return false;
+    }
+    Pass pass = {PASS_NEW, .holdings = holdings};
+    if (!run_pass(transfer, checkpoint, &pass, error))
+        return false;
+    if (pass.rows_found > 0)
+        task_warn(transfer->source->task, "table",
+                  "Rows that were found in %s already, and not sent again: %s.",
+                  transfer->destination->name, digits(pass.rows_found).text);
+    if (checkpoint->id == NULL || !trust_renew(transfer, checkpoint))
+        return true;
+    return checkpoint_save(checkpoint, error);
+}
+
+static bool attempt_load(Load *load, Checkpoint *checkpoint, GError **error)
+{
+    const Transfer *transfer = load->transfer;
+    if (!transfer_open_source(transfer, checkpoint, error))
+        return false;
+    /* Once the clock has caught up, nothing else would show that it was ever behind. */
+    if (checkpoint->clock_went_back && !checkpoint_save(checkpoint, error))
+        return false;
+    Trust trust = TRUST_GO_ON;
+    if (!trust_judge(transfer, checkpoint, &trust, error))
+        return false;
+    if (trust == TRUST_START_OVER) {
+        load->to_reopen = true;
+        return succession_start_over(checkpoint, error);
+    }
+    if (!load->recounted && !recount_and_mend(load, checkpoint, error))
+        return false;
+    return load->to_reopen || load_new_rows(transfer, checkpoint, trust, error);
+}
+
+/* A retry, and a repair. */
 
 static void add_slices_of_rejected(Source *source, const Checkpoint *checkpoint)
 {
@@ -67,27 +193,15 @@ static void add_slices_of_rejected(Source *source, const Checkpoint *checkpoint)
     }
 }
 
-/* Opens the source with the slices of the run's kind. A repair also gets the keys that are there.
- */
-static bool open_source(const Transfer *transfer, Checkpoint *checkpoint, DigestSet **present,
-                        GError **error)
+static bool attempt_retry(const Transfer *transfer, Checkpoint *checkpoint, GError **error)
 {
-    Run *run = checkpoint->run;
-    if (run->kind == RUN_LOAD)
-        return transfer_open_source(transfer, checkpoint, error);
-    if (!transfer_open_source(transfer, NULL, error))
+    if (!transfer_describe_source(transfer, checkpoint, error))
         return false;
-    if (run->kind == RUN_RETRY) {
-        add_slices_of_rejected(transfer->source, checkpoint);
-        return true;
-    }
-    *present = transfer_plan_repair(transfer, run->span->range, error);
-    return *present != NULL;
-}
+    add_slices_of_rejected(transfer->source, checkpoint);
+    if (!run_pass(transfer, checkpoint, &(Pass){.kind = PASS_RETRY}, error))
+        return false;
 
-/* A row that is still on the list after a retry, and not anew, was not found. */
-static bool end_retry(const Transfer *transfer, Checkpoint *checkpoint, GError **error)
-{
+    /* A row that is still on the list, and not anew, was not found. */
     bool any = false;
     if (!checkpoint_forget_rejected(checkpoint, &any, error))
         return false;
@@ -98,12 +212,19 @@ static bool end_retry(const Transfer *transfer, Checkpoint *checkpoint, GError *
     return true;
 }
 
-/* A destination that was made anew is the transfer's own once a repair has refilled it. */
-static bool end_repair(const Transfer *transfer, Checkpoint *checkpoint, GError **error)
+static bool attempt_repair(const Transfer *transfer, Checkpoint *checkpoint, GError **error)
 {
-    if (!transfer_lost_destination(transfer, checkpoint))
-        return true;
     TimeRange range = checkpoint->run->span->range;
+    if (!transfer_describe_source(transfer, checkpoint, error))
+        return false;
+    g_autoptr(Holdings) holdings = transfer_plan_repair(transfer, range, error);
+    if (holdings == NULL ||
+        !run_pass(transfer, checkpoint, &(Pass){PASS_REPAIR, .holdings = holdings}, error))
+        return false;
+    if (!trust_destination_lost(transfer, checkpoint))
+        return true;
+
+    /* A destination that was made anew is the transfer's own, now that it has been refilled. */
     if (range.after > transfer_reads_after(transfer, INSTANT_MIN) ||
         range.through < checkpoint->floor)
         task_warn(checkpoint->run->task, "table",
@@ -113,54 +234,57 @@ static bool end_repair(const Transfer *transfer, Checkpoint *checkpoint, GError 
     return checkpoint_save(checkpoint, error);
 }
 
-static bool attempt(const Transfer *transfer, Run *run, GError **error)
-{
-    g_autoptr(Checkpoint) checkpoint = recover(transfer, run, error);
-    g_autoptr(DigestSet) present = NULL;
-    if (checkpoint == NULL || !inspect_destination(transfer, checkpoint, error))
-        return false;
-    if (!open_source(transfer, checkpoint, &present, error))
-        return false;
-    g_autoptr(Sink) sink =
-        transfer->destination->open(transfer->destination, transfer->source->columns, error);
-    if (sink == NULL)
-        return false;
-    if (!transfer_lost_destination(transfer, checkpoint))
-        adopt_destination(transfer, checkpoint);
+/* Attempts. */
 
-    int64_t loaded_before = run->task->loaded_rows;
-    if (!pipeline_run(transfer, checkpoint, sink, present, error)) {
-        /* Rows out of order show that the floor has passed rows which were not read. Only an upsert
-         * has moved it meanwhile, and can take that back. */
-        bool to_rewind = transfer->source->out_of_order && transfer->mode == MODE_UPSERT;
-        if (to_rewind && !checkpoint_rewind(checkpoint, checkpoint->floor, NULL))
-            g_prefix_error(error, "the saved timestamp could not be taken back: ");
+static bool attempt_once(Load *load, GError **error)
+{
+    const Transfer *transfer = load->transfer;
+    g_autoptr(Checkpoint) checkpoint = recover(transfer, load->run, error);
+    g_auto(Predecessor) predecessor = {0};
+    if (checkpoint == NULL || !trust_find_predecessor(transfer, checkpoint, &predecessor, error))
         return false;
+    if (predecessor.id != NULL) {
+        load->to_reopen = true;
+        return succession_inherit(checkpoint, &predecessor, error);
     }
-    if (run->kind == RUN_REPAIR)
-        return end_repair(transfer, checkpoint, error);
-    if (run->kind == RUN_RETRY && !end_retry(transfer, checkpoint, error))
+    if (!inspect_destination(transfer, checkpoint, error))
         return false;
-    if (transfer->mode != MODE_APPEND || run->task->loaded_rows == loaded_before)
-        return true;
-    /* The destination may have been replaced between two batches, or just before the only one. */
-    return inspect_destination(transfer, checkpoint, error);
+    if (load->run->kind == RUN_RETRY)
+        return attempt_retry(transfer, checkpoint, error);
+    if (load->run->kind == RUN_REPAIR)
+        return attempt_repair(transfer, checkpoint, error);
+    return attempt_load(load, checkpoint, error);
 }
 
-/* ERROR_AGAIN means that a batch was lost whole, or that the source's columns have changed. A
- * transfer whose checkpoint knows what has gone can then read the rest afresh. */
+static bool attempt(Load *load, GError **error)
+{
+    do {
+        load->to_reopen = false;
+        if (!attempt_once(load, error))
+            return false;
+    } while (load->to_reopen);
+    return true;
+}
+
+/* ERROR_AGAIN means that a batch was lost whole, that a page's fate is unclear, or that the source
+ * has changed while it was read. A transfer whose checkpoint knows what has gone can then read the
+ * rest afresh. */
 static bool attempt_until_done(const Transfer *transfer, Run *run, GError **error)
 {
     Task *task = run->task;
     bool resumable = transfer->name != NULL && !transfer->destination->commits_with_job;
+    /* An earlier action may have read rows that the job counts as loaded only at its end. */
     int64_t unsettled = task->source_rows - task->loaded_rows - task->rejected_rows;
+    Load load = {transfer, .run = run};
     Retry retry = retry_within(DAY);
     for (int attempts = 1, fruitless = 0;; attempts++) {
         g_autoptr(GError) cause = NULL;
         int64_t settled_before = task->loaded_rows + task->rejected_rows;
-        if (attempt(transfer, run, &cause))
+        if (attempt(&load, &cause))
             return true;
         if (!error_is(cause, ERROR_AGAIN) || !resumable)
+            return error_pass(error, &cause);
+        if (attempts == MAX_ATTEMPTS && task->rejected_rows == 0)
             return error_pass(error, &cause);
         if (attempts == MAX_ATTEMPTS)
             return error_set(
@@ -196,7 +320,7 @@ bool transfer_load(const Transfer *transfer, Run *run, GError **error)
 
 bool transfer_commit(const char *name, Run *run, GError **error)
 {
-    g_autoptr(Checkpoint) checkpoint = checkpoint_open(run, name, error);
+    g_autoptr(Checkpoint) checkpoint = checkpoint_open(run, (CheckpointKey){.name = name}, error);
     if (checkpoint == NULL)
         return false;
     /* The job has counted the rows. For why the earlier digests go, see ledger.h. */

@@ -61,11 +61,11 @@ static bool send_page(void *context, Page *page, GError **error)
     return true;
 }
 
-bool pipeline_run(const Transfer *transfer, Checkpoint *checkpoint, Sink *sink,
-                  const DigestSet *present, GError **error)
+bool pipeline_run(const Transfer *transfer, Checkpoint *checkpoint, Sink *sink, Pass *pass,
+                  GError **error)
 {
-    g_autoptr(Ledger) ledger = ledger_new(transfer, checkpoint);
-    Pipeline pipeline = {transfer, checkpoint, present, sink, .ledger = ledger};
+    g_autoptr(Ledger) ledger = ledger_new(transfer, checkpoint, pass->kind);
+    Pipeline pipeline = {transfer, checkpoint, pass, sink, .ledger = ledger};
     g_autoptr(PageQueue) queue = queue_new(sink, checkpoint->stop, send_page, &pipeline);
     pipeline.queue = queue;
     read_slices(&pipeline);

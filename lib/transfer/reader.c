@@ -5,7 +5,7 @@
 
 /* How long a page may keep its database waiting for the sink, and how much may then be spooled. */
 #define PATIENCE SECOND
-enum { MAX_SPOOLED = 256 << 20 };
+enum { MAX_SPOOLED = 256 << 20, KNOWN_PAGE_BYTES = 1 << 20 };
 
 typedef struct {
     const Pipeline *pipeline;
@@ -23,7 +23,11 @@ typedef struct {
     Slice *slice;
     size_t number;
     Page *page;
-    Spool spool; /* pages that found no room in the queue */
+    Page *known; /* rows that are not sent, and that the ledger has to hear of */
+    int64_t rows_read;
+    bool tallies_rows, sums_keys;
+    GArray *tallies; /* of the slice's rows that the floor may pass */
+    Spool spool;     /* pages that found no room in the queue */
     /* For rows in time order: the last row's time, and the newest earlier one within the horizon.
      */
     Instant last_time, floor;
@@ -108,7 +112,8 @@ static bool find_state(Reader *reader, const Row *row, RowState *state, bool *wa
                        GError **error)
 {
     const Run *run = reader->run;
-    if (run->kind == RUN_RETRY) {
+    PassKind kind = reader->pipeline->pass->kind;
+    if (kind == PASS_RETRY) {
         const SetAside *set_aside =
             checkpoint_find_rejected(reader->pipeline->checkpoint, row->key);
         *state = ROW_SET_ASIDE;
@@ -117,7 +122,7 @@ static bool find_state(Reader *reader, const Row *row, RowState *state, bool *wa
     }
     if (!delivered_find(&reader->delivered, row, state, error))
         return false;
-    *wanted = *state == (run->kind == RUN_REPAIR ? ROW_MISSING : ROW_WAITING);
+    *wanted = *state == (kind == PASS_REPAIR ? ROW_MISSING : ROW_WAITING);
     return true;
 }
 
@@ -143,6 +148,27 @@ static bool reject_row(Reader *reader, const Row *row, Fault fault, GError **err
     return ledger_reject(reader->pipeline->ledger, rejected, NULL, error);
 }
 
+/* These rows are at the destination already, so they need not wait their turn in the queue. */
+static bool record_known(Reader *reader, GError **error)
+{
+    Ledger *ledger = reader->pipeline->ledger;
+    if (reader->known == NULL)
+        return true;
+    g_autoptr(Page) page = g_steal_pointer(&reader->known);
+    page->slice = reader->number;
+    page_mark_all(page, STATUS_KNOWN);
+    ledger_expect(ledger, page);
+    return ledger_record(ledger, page, true, error);
+}
+
+static bool add_known(Reader *reader, const Row *row, GError **error)
+{
+    if (reader->known == NULL)
+        reader->known = page_new(0);
+    page_end_row(reader->known, row);
+    return page_weight(reader->known) < KNOWN_PAGE_BYTES || record_known(reader, error);
+}
+
 static bool take_row(void *context, Row *row, GError **error)
 {
     Reader *reader = context;
@@ -158,19 +184,26 @@ static bool take_row(void *context, Row *row, GError **error)
             reader->floor = reader->last_time;
         reader->last_time = row->time;
     }
-    bool to_renew = state == ROW_RECORDED && reader->decoder.by_content; /* see ledger.h */
-    if (!wanted && !to_renew)
+    reader->rows_read++;
+    if (reader->tallies_rows && row->time <= reader->slice->horizon)
+        tallies_add(reader->tallies,
+                    tally_of(reader->sums_keys ? row->key : (Bytes){0}, row->time));
+    if (state == ROW_FOUND) {
+        pipeline->pass->rows_found++;
+        pipeline->checkpoint->delivered = true;
+        return add_known(reader, row, error);
+    }
+    if (state == ROW_RECORDED && reader->decoder.by_content) /* see ledger.h */
+        return add_known(reader, row, error);
+    if (!wanted)
         return true;
 
     if (!make_room(reader, error))
         return false;
-    Page *page = reader->page;
-    Fault fault = wanted ? pipeline->sink->add_row(pipeline->sink, page, row) : (Fault){0};
+    Fault fault = pipeline->sink->add_row(pipeline->sink, reader->page, row);
     if (fault.reason != NULL)
         return reject_row(reader, row, fault, error);
-    page_end_row(page, row);
-    if (to_renew)
-        page_mark(page, page->count - 1, STATUS_KNOWN);
+    page_end_row(reader->page, row);
     return true;
 }
 
@@ -191,7 +224,10 @@ static bool read_slice(Reader *reader, GError **error)
         if (!hand_over_page(reader, error))
             return false;
     }
-    ledger_close_slice(reader->pipeline->ledger, reader->number, reader->slice);
+    if (!record_known(reader, error))
+        return false;
+    ledger_close_slice(reader->pipeline->ledger, reader->number, reader->slice, reader->tallies);
+    g_array_set_size(reader->tallies, 0);
     return spool_drain(&reader->spool, enqueue_spooled, reader, error);
 }
 
@@ -227,7 +263,11 @@ static void *read_until_done(void *context)
         .run = pipeline->checkpoint->run,
         .stop = queue_stop(pipeline->queue),
         .decoder = decoder_for(pipeline->transfer),
-        .delivered = {pipeline->transfer, pipeline->checkpoint, .present = pipeline->present}};
+        .delivered = {pipeline->transfer, pipeline->checkpoint, .pass = pipeline->pass},
+        .tallies_rows =
+            pipeline->pass->kind == PASS_NEW && pipeline->transfer->source->days != NULL,
+        .tallies = tallies_new()};
+    reader.sums_keys = reader.tallies_rows && tally_can_sum(pipeline->transfer->source->columns);
     GError *cause = NULL;
     while (take_slice(readers, &reader, &cause) && reader.slice != NULL) {
         if (!read_slice(&reader, &cause))
@@ -235,6 +275,9 @@ static void *read_until_done(void *context)
     }
     if (cause != NULL)
         queue_fail(pipeline->queue, cause);
+    pipeline->pass->rows_read += reader.rows_read;
+    g_array_unref(reader.tallies);
+    page_free(reader.known);
     slice_free(reader.slice);
     page_free(reader.page);
     spool_clear(&reader.spool);

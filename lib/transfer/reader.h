@@ -7,7 +7,7 @@
 typedef struct {
     const Transfer *transfer;
     Checkpoint *checkpoint;
-    const DigestSet *present; /* for a repair: the keys that the destination has */
+    Pass *pass;
     Sink *sink;
     Ledger *ledger;
     PageQueue *queue;

@@ -10,6 +10,24 @@ bool transfer_goes_by_content(const Transfer *transfer)
     return transfer->name != NULL && transfer->mode == MODE_APPEND && transfer->key == NULL;
 }
 
+CheckpointKey transfer_checkpoint_key(const Transfer *transfer)
+{
+    return (CheckpointKey){transfer->name, transfer->origin, transfer->destination->address};
+}
+
+char **transfer_key(const Transfer *transfer, const Checkpoint *checkpoint)
+{
+    char **stored = checkpoint != NULL ? checkpoint->key_columns : NULL;
+    if (stored == NULL || transfer->key == NULL ||
+        g_strv_length(stored) != g_strv_length(transfer->key))
+        return transfer->key;
+    for (char **name = stored; *name != NULL; name++) {
+        if (names_find(transfer->key, *name) < 0)
+            return transfer->key;
+    }
+    return stored;
+}
+
 bool transfer_ask_pending(const Transfer *transfer, const Checkpoint *checkpoint, bool *stored,
                           GError **error)
 {
@@ -32,52 +50,26 @@ bool transfer_inspect(const Transfer *transfer, const Checkpoint *checkpoint, GE
     return destination->inspect(destination, checkpoint->via, error);
 }
 
-bool transfer_lost_destination(const Transfer *transfer, const Checkpoint *checkpoint)
+static ReadRequest request_for(const Transfer *transfer, const Checkpoint *checkpoint)
 {
-    const Destination *destination = transfer->destination;
-    if (!destination->seen || !checkpoint->delivered || checkpoint->destination_identity == NULL)
-        return false;
-    return g_strcmp0(checkpoint->destination_identity, destination->identity) != 0;
-}
-
-bool transfer_check_destination(const Transfer *transfer, const Checkpoint *checkpoint,
-                                GError **error)
-{
-    const Destination *destination = transfer->destination;
-    Task *task = destination->task;
-    if (destination->rows > 0 && !checkpoint->delivered)
-        task_warn(task, "table",
-                  "The BigQuery table holds %s rows that this export did not load, and its first "
-                  "run does not look at them. If an earlier export loaded them, they are repeated "
-                  "unless start_from lies after them; echo-cli export verify finds repeats.",
-                  digits(destination->rows).text);
-    if (!transfer_lost_destination(transfer, checkpoint))
-        return true;
-    if (transfer->mode == MODE_UPSERT) {
-        task_warn(task, "table", "%s was made anew, so every row is read again.",
-                  destination->name);
-        return true;
-    }
-    bool repairable = transfer->source->checksum_days != NULL;
-    return error_set(error, ERROR_FAILED,
-                     "%s %s since rows were loaded into it, so that history may be lost. To load "
-                     "it again: %s %s%s",
-                     destination->name, destination->identity != NULL ? "was made anew" : "is gone",
-                     repairable ? "echo-cli export verify"
-                                : "empty the table, then remove and create export",
-                     task->export_id, repairable ? " --repair" : "");
+    return (ReadRequest){.selection = &transfer->selection,
+                         .key = transfer_key(transfer, checkpoint),
+                         .form = transfer->destination->form,
+                         .types = transfer->destination->types,
+                         .known_columns = checkpoint != NULL ? checkpoint->source_columns : NULL};
 }
 
 bool transfer_open_source(const Transfer *transfer, Checkpoint *checkpoint, GError **error)
 {
-    ReadRequest request = {.selection = &transfer->selection,
-                           .key = transfer->key,
-                           .form = transfer->destination->form,
-                           .types = transfer->destination->types,
-                           .checkpoint = checkpoint};
-    if (checkpoint != NULL) {
-        request.after = transfer_reads_after(transfer, checkpoint->floor);
-        request.known_columns = checkpoint->source_columns;
-    }
+    ReadRequest request = request_for(transfer, checkpoint);
+    request.checkpoint = checkpoint;
+    request.after = transfer_reads_after(transfer, checkpoint->floor);
+    return source_open(transfer->source, &request, error);
+}
+
+bool transfer_describe_source(const Transfer *transfer, const Checkpoint *checkpoint,
+                              GError **error)
+{
+    ReadRequest request = request_for(transfer, checkpoint);
     return source_open(transfer->source, &request, error);
 }

@@ -38,6 +38,11 @@ Instant transfer_reads_after(const Transfer *transfer, Instant floor);
 /* Whether the ledger knows rows by their whole content, as there is no key. */
 bool transfer_goes_by_content(const Transfer *transfer);
 
+CheckpointKey transfer_checkpoint_key(const Transfer *transfer);
+/* The key's columns. If only their order has changed, they keep the one that the checkpoint's
+ * digests were made with. Borrowed. `checkpoint` may be NULL. */
+char **transfer_key(const Transfer *transfer, const Checkpoint *checkpoint);
+
 /* The steps that a run, a check and a verify share. */
 
 /* Has the destination say whether the checkpoint's pending batch is stored. */
@@ -45,12 +50,9 @@ MUST_CHECK bool transfer_ask_pending(const Transfer *transfer, const Checkpoint 
                                      bool *stored, GError **error);
 MUST_CHECK bool transfer_inspect(const Transfer *transfer, const Checkpoint *checkpoint,
                                  GError **error);
-/* Whether rows were delivered to a destination of this name that is no longer the one there. */
-bool transfer_lost_destination(const Transfer *transfer, const Checkpoint *checkpoint);
-/* Holds the destination, as it was last seen, against the checkpoint. Fails if appended rows were
- * lost with it, and warns of what else a run has to know. */
-MUST_CHECK bool transfer_check_destination(const Transfer *transfer, const Checkpoint *checkpoint,
-                                           GError **error);
-/* With a checkpoint, it reads on from there. With NULL it only learns its columns. */
+/* Opens it to read on from the checkpoint. */
 MUST_CHECK bool transfer_open_source(const Transfer *transfer, Checkpoint *checkpoint,
                                      GError **error);
+/* Opens it for slices that the caller adds. `checkpoint` may be NULL. */
+MUST_CHECK bool transfer_describe_source(const Transfer *transfer, const Checkpoint *checkpoint,
+                                         GError **error);

@@ -2,6 +2,7 @@
 
 #include "transfer/decoder.h"
 #include "transfer/delivered.h"
+#include "transfer/trust.h"
 
 #define DEFAULT_SPAN (30 * DAY)
 
@@ -29,13 +30,13 @@ typedef struct {
     GArray *days; /* of Day, in order: those with a row on either side */
     /* The keys that the destination has on the days that differ. One set for them all, so that a
      * row whose time was corrected to another such day is found. */
-    DigestSet *present;
+    Holdings *present;
 } Comparison;
 
 static void comparison_clear(Comparison *comparison)
 {
     g_clear_pointer(&comparison->days, g_array_unref);
-    digest_set_free(comparison->present);
+    holdings_free(comparison->present);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Comparison, comparison_clear)
 
@@ -43,16 +44,6 @@ static bool day_differs(const Day *day)
 {
     return day->source.rows != day->destination.rows || day->source.keys != day->destination.keys ||
            !g_str_equal(day->source.sum, day->destination.sum);
-}
-
-/* `ranges` are in order. Neighbours make one. */
-static void add_range(GArray *ranges, TimeRange range)
-{
-    TimeRange *last = ranges->len > 0 ? &g_array_index(ranges, TimeRange, ranges->len - 1) : NULL;
-    if (last != NULL && last->through == range.after)
-        last->through = range.through;
-    else
-        g_array_append_val(ranges, range);
 }
 
 static Instant day_at(const GArray *checksums, guint index)
@@ -69,9 +60,7 @@ static GArray *pair_days(const GArray *ours, const GArray *theirs, TimeRange ran
             day.source = g_array_index(ours, DayChecksum, i++);
         if (day_at(theirs, j) == day.start)
             day.destination = g_array_index(theirs, DayChecksum, j++);
-        /* An infinite time is sent as BigQuery's first, so all before that day counts as in it. */
-        Instant after = day.start > FIRST_INSTANT ? day.start - 1 : INSTANT_MIN;
-        day.range = (TimeRange){MAX(range.after, after), MIN(range.through, day.start + DAY - 1)};
+        day.range = day_within(day.start, range);
         g_array_append_val(days, day);
     }
     return days;
@@ -86,7 +75,7 @@ static bool compare(const Transfer *transfer, TimeRange range, Comparison *compa
         destination->comparer->checksum_days(destination, source->columns, range, error);
     if (theirs == NULL)
         return false;
-    g_autoptr(GArray) ours = source->checksum_days(source, range, error);
+    g_autoptr(GArray) ours = source->days->checksum(source, range, error);
     if (ours == NULL)
         return false;
     comparison->days = pair_days(ours, theirs, range);
@@ -98,17 +87,16 @@ static bool compare(const Transfer *transfer, TimeRange range, Comparison *compa
         const Day *day = &g_array_index(comparison->days, Day, i);
         any_to_look_up |= day_differs(day) && day->source.rows > 0;
         if (day_differs(day) && day->destination.rows > 0)
-            add_range(ranges, day->range);
+            ranges_add(ranges, day->range);
     }
-    if (any_to_look_up && ranges->len > 0)
-        comparison->present =
-            destination->comparer->list_keys(destination, source->columns, ranges, error);
-    else
-        comparison->present = digest_set_new(0, error);
+    if (!any_to_look_up)
+        g_array_set_size(ranges, 0);
+    comparison->present =
+        destination->comparer->list_rows(destination, source->columns, ranges, true, error);
     return comparison->present != NULL;
 }
 
-DigestSet *transfer_plan_repair(const Transfer *transfer, TimeRange range, GError **error)
+Holdings *transfer_plan_repair(const Transfer *transfer, TimeRange range, GError **error)
 {
     g_auto(Comparison) comparison = {0};
     if (!compare(transfer, range, &comparison, error))
@@ -127,7 +115,7 @@ bool transfer_open_verify(Transfer *transfer, const Checkpoint *checkpoint, Inst
     static char *no_others[] = {NULL};
     transfer->selection = (Selection){.columns = no_others};
     if (!transfer_inspect(transfer, checkpoint, error) ||
-        !transfer_open_source(transfer, NULL, error))
+        !transfer_describe_source(transfer, checkpoint, error))
         return false;
 
     const Columns *columns = transfer->source->columns;
@@ -140,7 +128,7 @@ bool transfer_open_verify(Transfer *transfer, const Checkpoint *checkpoint, Inst
     Instant recent = MIN(range->through, now) - DEFAULT_SPAN;
     if (from != INSTANT_MIN)
         range->after = from - 1;
-    else if (transfer_lost_destination(transfer, checkpoint))
+    else if (trust_destination_lost(transfer, checkpoint))
         range->after = transfer_reads_after(transfer, INSTANT_MIN);
     else /* from midnight, so that the first day is whole */
         range->after =
@@ -171,7 +159,7 @@ static bool explain_day(const Day *day, DeliveredSet *delivered, int64_t *figure
     Source *source = delivered->transfer->source;
     g_auto(Decoder) decoder = decoder_for(delivered->transfer);
     Sorter sorter = {&decoder, .delivered = delivered};
-    g_autoptr(Slice) slice = g_memdup2(&(Slice){.range = day->range}, sizeof(Slice));
+    g_autoptr(Slice) slice = slice_new(day->range);
     if (day->source.rows > 0 &&
         (!delivered_load(delivered, slice, error) ||
          !source->read(source, slice, sort_row, &sorter, source->task->stop, error)))
@@ -198,7 +186,8 @@ bool transfer_verify(const Transfer *transfer, const Checkpoint *checkpoint, Tim
     g_auto(Comparison) comparison = {0};
     if (!compare(transfer, range, &comparison, error))
         return false;
-    g_auto(DeliveredSet) delivered = {transfer, checkpoint, .present = comparison.present};
+    Pass pass = {PASS_REPAIR, .holdings = comparison.present};
+    g_auto(DeliveredSet) delivered = {transfer, checkpoint, .pass = &pass};
     g_autoptr(cJSON) differing = cJSON_CreateArray();
     g_autoptr(GArray) with_repeats = g_array_new(false, false, sizeof(TimeRange));
     int64_t totals[FIGURES] = {0};
@@ -211,7 +200,7 @@ bool transfer_verify(const Transfer *transfer, const Checkpoint *checkpoint, Tim
         for (int figure = 0; figure < FIGURES; figure++)
             totals[figure] += figures[figure];
         if (figures[REPEATED] > 0)
-            add_range(with_repeats, day->range);
+            ranges_add(with_repeats, day->range);
         if (figures[MISSING] + figures[REPEATED] + figures[SET_ASIDE] + figures[NO_LONGER] == 0)
             continue;
         g_autofree char *date = g_strndup(instant_text(day->start).text, strlen("2000-01-01"));

@@ -13,4 +13,4 @@ MUST_CHECK bool transfer_verify(const Transfer *transfer, const Checkpoint *chec
 
 /* Adds to the open source a slice for each day that differs. Returns the keys that the destination
  * has on those days, for the caller to free. */
-DigestSet *transfer_plan_repair(const Transfer *transfer, TimeRange range, GError **error);
+Holdings *transfer_plan_repair(const Transfer *transfer, TimeRange range, GError **error);

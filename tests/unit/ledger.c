@@ -27,9 +27,10 @@ static const Transfer TRANSFER = {.name = "",
 static void reopen(Books *books)
 {
     books->checkpoint =
-        until_test_ends(checkpoint_open(books->run, "", NULL), (GDestroyNotify)checkpoint_free);
-    books->ledger =
-        until_test_ends(ledger_new(&TRANSFER, books->checkpoint), (GDestroyNotify)ledger_free);
+        until_test_ends(checkpoint_open(books->run, (CheckpointKey){.name = ""}, NULL),
+                        (GDestroyNotify)checkpoint_free);
+    books->ledger = until_test_ends(ledger_new(&TRANSFER, books->checkpoint, PASS_NEW),
+                                    (GDestroyNotify)ledger_free);
 }
 
 static Books books_new(void)
@@ -62,7 +63,8 @@ static void read_slice(const Books *books, int number, Instant horizon, const bo
                              (number + 1) * SLICE_TIME - 1},
                    .horizon = horizon};
     size_t place = ledger_open_slice(books->ledger);
-    g_auto(DeliveredSet) delivered = {&TRANSFER, .checkpoint = books->checkpoint};
+    g_auto(DeliveredSet) delivered = {&TRANSFER, books->checkpoint,
+                                      .pass = &(Pass){.kind = PASS_NEW}};
     ck_assert(delivered_load(&delivered, &slice, NULL));
     for (int i = 2 * number * SLICE_TIME; i / 2 <= slice.range.through; i++) {
         Row row = row_numbered(i);
@@ -76,7 +78,8 @@ static void read_slice(const Books *books, int number, Instant horizon, const bo
         ledger_expect(books->ledger, page);
         g_ptr_array_add(pages, page);
     }
-    ledger_close_slice(books->ledger, place, &slice);
+    g_autoptr(GArray) tallies = tallies_new();
+    ledger_close_slice(books->ledger, place, &slice, tallies);
 }
 
 static bool take(const Books *books, Page *page, GError **error)

@@ -4,14 +4,22 @@
 #include "destination/bigquery/load_job.h"
 #include "google/query.h"
 
-/* Stado can only insert, so a run through it does not look at the table. */
 static bool inspect(Destination *base, const char *via, GError **error)
 {
     BigQueryTable *table = (BigQueryTable *)base;
     bigquery_table_choose_via(table, via);
-    if (!bigquery_table_goes_via(table, THROUGH_GOOGLE) || table->clients.google == NULL)
+    if (table->clients.google == NULL)
         return true;
-    return bigquery_table_read(table, error);
+    if (bigquery_table_goes_via(table, THROUGH_GOOGLE))
+        return bigquery_table_read(table, error);
+
+    /* Stado signs in by itself, so it may well reach a table that our credentials can't. But while
+     * Google is away we can't know whether that is so. */
+    g_autoptr(GError) cause = NULL;
+    base->seen = bigquery_table_read(table, &cause) && table->resource != NULL;
+    if (error_is(cause, ERROR_UNAVAILABLE) || error_is(cause, ERROR_STOPPED))
+        return error_pass(error, &cause);
+    return true;
 }
 
 static Sink *open_sink(Destination *base, const Columns *columns, GError **error)
@@ -94,8 +102,8 @@ static void check(Destination *base, const Columns *columns)
                   "the table and its columns can be seen only with Google credentials");
         return;
     }
-    /* Stado signs in by itself, so it may well reach a table that our credentials can't. */
-    if (bigquery_table_goes_via(table, THROUGH_STADO) && !bigquery_table_read(table, &cause))
+    if (bigquery_table_goes_via(table, THROUGH_STADO) && !base->seen &&
+        !bigquery_table_read(table, &cause))
         task_note(task, "table", FINDING_SKIPPED, "%s", cause->message);
     if (!base->seen)
         return;
@@ -120,6 +128,7 @@ Destination *bigquery_destination_new(Task *task, const BigQueryClients *clients
     BigQueryTable *table = g_new(BigQueryTable, 1);
     *table = (BigQueryTable){.base = {.task = task,
                                       .name = g_strdup_printf("BigQuery table %s", path),
+                                      .address = g_strdup_printf("bigquery %s", path),
                                       .form = FORM_VALUES,
                                       .inspect = inspect,
                                       .open = open_sink,

@@ -5,8 +5,8 @@
 /* The parts that the statements share, quoted. */
 typedef struct {
     char *table, *key, *time;
-    char *day; /* of a row */
-    const ColumnType *time_type;
+    char *day;             /* of a row */
+    const char *time_type; /* as the table has it */
 } Names;
 
 static Names names_of(const BigQueryTable *table, const Columns *columns)
@@ -14,8 +14,12 @@ static Names names_of(const BigQueryTable *table, const Columns *columns)
     const Column *time = &columns->at[columns->time];
     Names names = {bigquery_quote_table(&table->options.name),
                    bigquery_quote_name(columns->at[columns->key[0]].name),
-                   bigquery_quote_name(time->name), .time_type = time->type};
-    names.day = g_strdup_printf(time->type->id == TYPE_DATE ? "%s" : "DATE(%s)", names.time);
+                   bigquery_quote_name(time->name), .time_type = time->type->bigquery};
+    const cJSON *field = bigquery_find_field(table->resource, time->name);
+    if (field != NULL)
+        names.time_type = bigquery_field_type(field);
+    names.day =
+        g_strdup_printf(g_str_equal(names.time_type, "DATE") ? "%s" : "DATE(%s)", names.time);
     return names;
 }
 
@@ -32,11 +36,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Names, names_clear)
 static void append_bound(GString *sql, const Names *names, const char *prefix, const char *sign,
                          Instant bound)
 {
-    TypeId type = names->time_type->id;
-    int length = type == TYPE_DATE ? 10 : 26;
-    g_string_append_printf(sql, "%s%s %s %s '%.*s%s'", prefix, names->time, sign,
-                           names->time_type->bigquery, length, instant_text(bound).text,
-                           type == TYPE_TIMESTAMPTZ ? "Z" : "");
+    const char *type = names->time_type;
+    g_string_append_printf(sql, "%s%s %s %s '%.*s%s'", prefix, names->time, sign, type,
+                           g_str_equal(type, "DATE") ? 10 : 26,
+                           instant_text(CLAMP(bound, FIRST_INSTANT, LAST_INSTANT)).text,
+                           g_str_equal(type, "TIMESTAMP") ? "Z" : "");
 }
 
 static char *condition_for(const Names *names, const char *prefix, const TimeRange *ranges,
@@ -46,7 +50,7 @@ static char *condition_for(const Names *names, const char *prefix, const TimeRan
     for (size_t i = 0; i < count; i++) {
         g_string_append(sql, i > 0 ? " OR " : "");
         append_bound(sql, names, prefix, ranges[i].after < FIRST_INSTANT ? ">=" : ">",
-                     MAX(ranges[i].after, FIRST_INSTANT));
+                     ranges[i].after);
         append_bound(g_string_append(sql, " AND "), names, prefix, "<=", ranges[i].through);
     }
     return g_string_free(g_string_append_c(sql, ')'), false);
@@ -114,32 +118,147 @@ static GArray *checksum_days(Destination *base, const Columns *columns, TimeRang
     return g_steal_pointer(&days);
 }
 
-static bool take_key(void *keys, Row *row, GError **error)
+/* Whether the table has the column, in one of the types. */
+static bool has_column(const BigQueryTable *table, const Column *column, const char *const *types)
 {
-    Bytes key;
-    if (!row_split(FORM_VALUES, row->raw, &key, 1, error))
-        return false;
-    if (key.data == NULL)
-        return true;
-    return digest_set_add(keys, digest_of(key, ANY_TIME), error);
+    const cJSON *field = bigquery_find_field(table->resource, column->name);
+    return field != NULL && g_strv_contains(types, bigquery_field_type(field));
 }
 
-static DigestSet *list_keys(Destination *base, const Columns *columns, const GArray *ranges,
-                            GError **error)
+static bool has_key_and_time(const BigQueryTable *table, const Columns *columns)
 {
-    const BigQueryTable *table = (const BigQueryTable *)base;
+    /* The two sides spell a key of another type differently, and every row would look missing. */
+    static const char *const KEYS[] = {"STRING", "INT64", "DATE", "BOOL", NULL};
+    static const char *const TIMES[] = {"TIMESTAMP", "DATETIME", "DATE", NULL};
+    for (size_t i = 0; i < columns->key_count; i++) {
+        const Column *key = &columns->at[columns->key[i]];
+        bool whole_number = g_str_equal(key->type->bigquery, "INT64") &&
+                            has_column(table, key, (const char *[]){"NUMERIC", "BIGNUMERIC", NULL});
+        if (!whole_number && !has_column(table, key, KEYS))
+            return false;
+    }
+    return columns->time >= 0 && has_column(table, &columns->at[columns->time], TIMES);
+}
+
+static int64_t number_in(Bytes field)
+{
+    char text[24] = "";
+    if (field.size > 0)
+        memcpy(text, field.data, MIN(field.size, sizeof text - 1));
+    return g_ascii_strtoll(text, NULL, 10);
+}
+
+static bool take_count(void *count, Row *row, GError **error)
+{
+    Bytes field;
+    if (!row_split(FORM_VALUES, row->raw, &field, 1, error))
+        return false;
+    *(int64_t *)count = number_in(field);
+    return true;
+}
+
+/* A row access policy hides rows from a query without a word, but not from numRows. A bare count is
+ * free. The condition is for a table that demands one on its partitions. */
+static bool try_reading(BigQueryTable *table, const Columns *columns, GError **error)
+{
     g_auto(Names) names = names_of(table, columns);
+    g_autofree char *all = condition_for(&names, "", &(TimeRange){INSTANT_MIN, INSTANT_MAX}, 1);
+    bool needs_filter = json_flag(table->resource, "requirePartitionFilter");
+    g_autofree char *sql = g_strdup_printf("SELECT COUNT(*) AS row_count FROM %s%s%s", names.table,
+                                           needs_filter ? " WHERE " : "", needs_filter ? all : "");
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(Query) query = ask(table, sql, &cause);
+    int64_t rows = -1;
+    if (query == NULL && !error_is(cause, ERROR_DENIED))
+        return error_pass(error, &cause);
+    if (query != NULL && !bigquery_read(query, take_count, &rows, table->base.task->stop, error))
+        return false;
+    table->access = rows >= table->base.rows ? ROWS_READABLE : ROWS_HIDDEN;
+    return true;
+}
+
+static bool can_list(Destination *base, const Columns *columns, bool *listable, GError **error)
+{
+    BigQueryTable *table = (BigQueryTable *)base;
+    if (table->resource != NULL && !has_key_and_time(table, columns))
+        table->access = ROWS_HIDDEN;
+    bool has_rows_to_try = table->resource != NULL && !base->task->checking;
+    if (table->access == ROWS_NOT_TRIED && has_rows_to_try && !try_reading(table, columns, error))
+        return false;
+    *listable = table->access != ROWS_HIDDEN;
+    return true;
+}
+
+typedef struct {
+    Holdings *holdings;
+    size_t key_count;
+    Bytes *fields; /* the key's, and then the time */
+    GString *key;
+} Listing;
+
+static bool take_listed(void *context, Row *row, GError **error)
+{
+    Listing *listing = context;
+    if (!row_split(FORM_VALUES, row->raw, listing->fields, listing->key_count + 1, error))
+        return false;
+    GString *key = g_string_truncate(listing->key, 0);
+    for (size_t i = 0; i < listing->key_count; i++) {
+        if (listing->fields[i].data == NULL) /* it is no row of ours */
+            return true;
+        size_t start = key->len;
+        bytes_add(key, listing->fields[i]);
+        if (i + 1 < listing->key_count)
+            key_close_part(key, start);
+    }
+    Instant time = number_in(listing->fields[listing->key_count]) + UNIX_EPOCH;
+    return holdings_add(listing->holdings, bytes_in(key), time, error);
+}
+
+/* After a failover, a sequence gives out numbers again that the lost rows had. A uuid never does.
+ */
+static Match match_for(const BigQueryTable *table, const Columns *columns, bool at_any_time)
+{
+    if (table->options.versioned)
+        return MATCH_VERSION;
+    bool is_uuid = columns->at[columns->key[0]].type->id == TYPE_UUID;
+    return at_any_time || is_uuid ? MATCH_KEY : MATCH_SECOND;
+}
+
+static char *write_listing(const BigQueryTable *table, const Columns *columns, const GArray *ranges)
+{
+    g_auto(Names) names = names_of(table, columns);
+    GString *sql = g_string_new("SELECT ");
+    for (size_t i = 0; i < columns->key_count; i++) {
+        g_autofree char *key = bigquery_quote_name(columns->at[columns->key[i]].name);
+        g_string_append_printf(sql, "CAST(%s AS STRING) AS key_%zu, ", key, i);
+    }
+    bool zoned = g_str_equal(names.time_type, "TIMESTAMP");
+    g_string_append_printf(sql, zoned ? "UNIX_MICROS(%s)" : "UNIX_MICROS(TIMESTAMP(%s))",
+                           names.time);
     g_autofree char *condition =
         condition_for(&names, "", &g_array_index(ranges, TimeRange, 0), ranges->len);
-    g_autofree char *sql = g_strdup_printf("SELECT CAST(%s AS STRING) AS row_key FROM %s WHERE %s",
-                                           names.key, names.table, condition);
+    g_string_append_printf(sql, " AS row_time FROM %s WHERE %s", names.table, condition);
+    return g_string_free(sql, false);
+}
+
+static Holdings *list_rows(Destination *base, const Columns *columns, const GArray *ranges,
+                           bool at_any_time, GError **error)
+{
+    const BigQueryTable *table = (const BigQueryTable *)base;
+    Match match = match_for(table, columns, at_any_time);
+    if (table->resource == NULL || ranges->len == 0)
+        return holdings_new(0, match, error);
+    g_autofree char *sql = write_listing(table, columns, ranges);
     g_autoptr(Query) query = ask(table, sql, error);
     if (query == NULL)
         return NULL;
-    g_autoptr(DigestSet) keys = digest_set_new((size_t)query_total_rows(query), error);
-    if (keys == NULL || !bigquery_read(query, take_key, keys, base->task->stop, error))
+    g_autoptr(Holdings) holdings = holdings_new((size_t)query_total_rows(query), match, error);
+    g_autofree Bytes *fields = g_new(Bytes, columns->key_count + 1);
+    g_autoptr(GString) key = g_string_new(NULL);
+    Listing listing = {holdings, columns->key_count, fields, key};
+    if (holdings == NULL || !bigquery_read(query, take_listed, &listing, base->task->stop, error))
         return NULL;
-    return g_steal_pointer(&keys);
+    return g_steal_pointer(&holdings);
 }
 
 static char *write_deduplication(Destination *base, const Columns *columns, const GArray *ranges)
@@ -169,4 +288,4 @@ static char *write_deduplication(Destination *base, const Columns *columns, cons
         list->str);
 }
 
-const Comparer BIGQUERY_COMPARER = {checksum_days, list_keys, write_deduplication};
+const Comparer BIGQUERY_COMPARER = {can_list, checksum_days, list_rows, write_deduplication};

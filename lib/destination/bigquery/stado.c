@@ -178,11 +178,15 @@ static void take_unless_listed(Page *page, const Request *request, const GArray 
     }
 }
 
-static void note_doubt(StadoSink *sink)
+/* Whether the table will be asked for pages that may have arrived, so that none goes twice. */
+static bool can_ask_table(const BigQueryTable *table)
 {
-    Task *task = sink->table->base.task;
-    task->unsure = true;
-    task_warn(task, "pages",
+    return table->base.gets_listed && table->access != ROWS_HIDDEN;
+}
+
+static void warn_of_repeat(const StadoSink *sink)
+{
+    task_warn(sink->table->base.task, "pages",
               "Stado's answer to a page was lost or unclear, so BigQuery may have it. Such "
               "a page goes again under the same insert ids, which BigQuery uses to drop a "
               "repeat for about a minute; after that its rows may be repeated.");
@@ -201,12 +205,11 @@ static char *cure_for_no_table(const StadoSink *sink)
 
 /* Marks the rows as the answer says. ERROR_UNAVAILABLE if those left are worth another try. */
 static bool apply_answer(StadoSink *sink, Page *page, const Request *request,
-                         const HttpReply *reply, GPtrArray *rejected, GError **error)
+                         const HttpReply *reply, GPtrArray *rejected, bool *unsure, GError **error)
 {
     g_auto(StadoAnswer) answer = stado_answer_read(reply, request->rows->len);
     ErrorKind kind = ERROR_UNAVAILABLE;
-    if (answer.unsure)
-        note_doubt(sink);
+    *unsure |= answer.unsure;
     switch (answer.verdict) {
     case VERDICT_TAKEN:
         take_unless_listed(page, request, answer.listed);
@@ -275,11 +278,16 @@ static bool post(StadoSink *sink, Page *page, HttpReply *reply, GPtrArray *rejec
     g_auto(Request) request = request_new(sink, page);
     bool answered = call(sink->stado, &g_array_index(request.parts, Bytes, 0), request.parts->len,
                          reply, stop, error);
-    if (reply->departures > (answered ? 1 : 0))
-        note_doubt(sink);
-    if (!answered)
-        return false;
-    return apply_answer(sink, page, &request, reply, rejected, error);
+    bool unsure = reply->departures > (answered ? 1 : 0);
+    bool settled = answered && apply_answer(sink, page, &request, reply, rejected, &unsure, error);
+    if (!unsure)
+        return settled;
+    sink->table->base.task->unsure = true;
+    if (settled || !can_ask_table(sink->table))
+        warn_of_repeat(sink);
+    else if (error_is(*error, ERROR_UNAVAILABLE))
+        (*error)->code = ERROR_AGAIN;
+    return settled;
 }
 
 static bool send_rows(Sink *base, Page *page, GPtrArray *rejected, Stop *stop, GError **error)
@@ -308,7 +316,7 @@ Sink *stado_sink_new(const BigQueryTable *table, const Columns *columns)
 {
     Task *task = table->base.task;
     Stado *stado = table->clients.stado;
-    if (task->unsure)
+    if (task->unsure && !can_ask_table(table))
         task_warn(task, "pages",
                   "An earlier run ended with pages that Stado may have taken but that were not "
                   "recorded. They go again under the same insert ids, and may be repeated.");

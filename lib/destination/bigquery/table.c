@@ -7,7 +7,7 @@
 void bigquery_table_choose_via(BigQueryTable *table, const char *earlier)
 {
     const BigQueryClients *clients = &table->clients;
-    const char *wanted = earlier != NULL ? earlier : table->options.via;
+    const char *wanted = table->options.via != NULL ? table->options.via : earlier;
     /* Stado is the default, but it can't manage a table. */
     bool google_serves =
         clients->google != NULL && (clients->stado == NULL || table->options.manage_table);
@@ -49,6 +49,9 @@ static void take_resource(BigQueryTable *table, cJSON *resource)
     table->resource = resource;
     table->base.seen = true;
     table->base.rows = json_integer(resource, "numRows", 0);
+    /* Rows that were streamed lately are only in the buffer, which numRows leaves out. */
+    table->base.empty = table->base.rows == 0 && json_get(resource, "streamingBuffer") == NULL;
+    table->base.counts_exactly = bigquery_table_goes_via(table, THROUGH_GOOGLE);
     g_free(table->base.identity);
     table->base.identity = g_strdup(json_text(resource, "creationTime"));
 }

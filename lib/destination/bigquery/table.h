@@ -32,9 +32,11 @@ typedef struct {
     BigQueryOptions options;
     cJSON *resource; /* as Google last gave it; NULL if the table is missing, or was not seen */
     GError *missing; /* Google's words, if it is missing */
+    enum { ROWS_NOT_TRIED, ROWS_READABLE, ROWS_HIDDEN } access;
 } BigQueryTable;
 
-/* Sets `base.via`. A table keeps to the way that its first rows took, `earlier`, which may be NULL.
+/* Sets `base.via`. Unless it is told a way, a table keeps to that of its first rows, `earlier`,
+ * which may be NULL.
  */
 void bigquery_table_choose_via(BigQueryTable *table, const char *earlier);
 bool bigquery_table_goes_via(const BigQueryTable *table, const char *via);
