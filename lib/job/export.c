@@ -111,7 +111,10 @@ static bool choose_destination(const Action *action, JobContext *context, Transf
     if (action->writes_dat) {
         transfer->destination = &dat_new(context->task, context->clients->target_url)->base;
         g_ptr_array_add(context->dats, transfer->destination);
-        return imports_address(action, context, &transfer->destination->address, error);
+        if (!imports_address(action, context, &transfer->destination->address, error))
+            return false;
+        return context->task->checking ||
+               imports_find_checkpoint(action, context, transfer->destination->address, error);
     }
     if (action_is(action, "to", "bigquery")) {
         BigQueryOptions options = {.name = {action_text(action, "project_id"),

@@ -60,6 +60,21 @@ bool imports_address(const Action *export, const JobContext *context, char **add
     return true;
 }
 
+bool imports_find_checkpoint(const Action *export, const JobContext *context, const char *address,
+                             GError **error)
+{
+    if (export->checkpoint_name == NULL || address == NULL)
+        return true;
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (guint i = 0; i < context->job->actions->len; i++) {
+        const Action *action = context->job->actions->pdata[i];
+        if (action->checkpoint_name != NULL)
+            g_strv_builder_add(names, action->checkpoint_name);
+    }
+    g_auto(GStrv) in_use = g_strv_builder_end(names);
+    return imports_rename_checkpoint(context->run, export->checkpoint_name, address, in_use, error);
+}
+
 bool imports_prepare(JobContext *context, GError **error)
 {
     if (!context->has_tables) {

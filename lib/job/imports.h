@@ -18,6 +18,10 @@ MUST_CHECK bool imports_address(const Action *export, const JobContext *context,
 
 /* The rest is for a run. */
 
+/* A checkpoint is named after its export's file and ts_col. When those change, this finds it by its
+ * address, so that the rows are not imported again unasked. */
+MUST_CHECK bool imports_find_checkpoint(const Action *export, const JobContext *context,
+                                        const char *address, GError **error);
 /* Call it before each step, outside a transaction. The first call waits until no other job is using
  * any table that this one imports into. */
 MUST_CHECK bool imports_prepare(JobContext *context, GError **error);

@@ -38,3 +38,19 @@ bool imports_note_transaction(Run *run, const char *name, const char *transactio
                          NULL, NULL, name, transaction),
                      (Gain){0}, error);
 }
+
+bool imports_rename_checkpoint(Run *run, const char *name, const char *address, char *const *in_use,
+                               GError **error)
+{
+    g_autofree char *names = pg_array(in_use);
+    return run_write(
+        run,
+        SQL(FENCED
+            ", own AS (SELECT c.* FROM warehouse_checkpoints c JOIN run USING (export_id)),"
+            " renamed AS (UPDATE warehouse_checkpoints SET name = $3 WHERE id ="
+            "  (SELECT id FROM own WHERE address = $4 AND name <> ALL ($5::text[])"
+            "   ORDER BY floor DESC LIMIT 1) AND NOT EXISTS (SELECT FROM own WHERE name = $3))"
+            "SELECT FROM run",
+            NULL, NULL, name, address, names),
+        (Gain){0}, error);
+}

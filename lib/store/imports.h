@@ -9,3 +9,7 @@ MUST_CHECK bool imports_take_tables(Run *run, char *const *tables, GError **erro
 /* Makes `transaction` the location of the pending batch of the checkpoint `name`. */
 MUST_CHECK bool imports_note_transaction(Run *run, const char *name, const char *transaction,
                                          GError **error);
+/* Unless the export has a checkpoint `name`, gives that name to one of its checkpoints at `address`
+ * whose own is no longer among `in_use`. */
+MUST_CHECK bool imports_rename_checkpoint(Run *run, const char *name, const char *address,
+                                          char *const *in_use, GError **error);

@@ -1,5 +1,6 @@
 /* changedetection: ts. */
 #include "tests/support/jobs.h"
+#include "tests/support/scenes.h"
 
 #include <signal.h>
 
@@ -139,6 +140,10 @@ TEST_EACH(a_query_of_any_shape_gets_each_row_once, SHAPES)
                 text("timestamp '2020-03-01' + %d * interval '%s'", steps, SHAPES[_i].step));
             total += rows;
         }
+        if (round > 0) { /* each round has another query */
+            job_failed(jobs);
+            change_export(jobs->rig->server, jobs->id, "'accept':true");
+        }
         job_done(jobs);
         ck_assert_str_eq(sql(jobs->target, "SELECT count(*), count(DISTINCT id) FROM mart.items"),
                          text("%d|%d", total, total));
@@ -154,12 +159,13 @@ TEST(rows_that_the_query_gave_arrive_even_if_it_then_rounds_past_them)
     ck_assert_int_eq(job_done(jobs), 8);
 }
 
-TEST(a_clock_behind_the_saved_value_fails_the_run)
+TEST(a_clock_behind_the_saved_value_has_every_row_read_again)
 {
     JobRig *jobs = start("timestamptz", NULL);
     job_done(jobs);
     sql(jobs->rig->database, "UPDATE warehouse_checkpoints SET floor = now() + interval '1 hour'");
-    assert_contains(job_failed(jobs), "clock has gone back");
+    add(jobs->source, 3, LONG_AGO);
+    ck_assert_int_eq(job_done(jobs), 3);
 }
 
 static const struct {
