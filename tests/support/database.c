@@ -135,3 +135,73 @@ void cluster_stop(const char *folder, const char *mode)
     Outcome stopped = run_program(WORDS("scripts/postgres", "stop", folder, mode), NULL);
     ck_assert_msg(stopped.status == 0, "%s", stopped.err);
 }
+
+Database *database_at(const Database *database, const char *cluster_url)
+{
+    return database_named(cluster_url, database->name);
+}
+
+static void run_tool(const char *const *arguments)
+{
+    Outcome outcome = run_program(arguments, NULL);
+    ck_assert_msg(outcome.status == 0, "%s: %s", arguments[0], outcome.err);
+}
+
+/* scripts/postgres keeps a cluster's "port" and "password" in files of those names. */
+static const char *cluster_file(const char *folder, const char *name)
+{
+    char *content = NULL;
+    ck_assert(g_file_get_contents(text("%s/%s", folder, name), &content, NULL, NULL));
+    return until_test_ends(g_strchomp(content), g_free);
+}
+
+const char *cluster_copy(const char *folder, bool as_standby)
+{
+    const char *copy = scratch_folder();
+    run_tool(WORDS("pg_basebackup", as_standby ? "-NR" : "-N", "-cfast", "-d",
+                   cluster_start(folder, ""), "-D", text("%s/data", copy)));
+    write_file(copy, "port", text("%d", free_port()));
+    write_file(copy, "password", cluster_file(folder, "password"));
+    run_tool(WORDS("chown", "-R", "--reference", text("%s/data", folder), copy));
+    return copy;
+}
+
+void standby_catch_up(Database *standby, Database *primary)
+{
+    const char *position = sql(primary, "SELECT pg_current_wal_flush_lsn()");
+    wait_until(*sql(standby, "SELECT pg_last_wal_replay_lsn() >= '%s'", position) == 't', 60);
+}
+
+void cluster_replace(const char *folder, const char *successor, const char *server_options)
+{
+    const char *port = cluster_file(folder, "port"), *password = cluster_file(folder, "password");
+    cluster_stop(folder, "immediate");
+    Database *next = database_named(cluster_start(successor, server_options), "postgres");
+    sql(next, "SELECT pg_promote() WHERE pg_is_in_recovery()");
+    sql(next, "ALTER ROLE postgres PASSWORD '%s'", password);
+    cluster_stop(successor, "fast");
+    write_file(folder, "port", cluster_file(successor, "port"));
+    write_file(successor, "port", port);
+    write_file(successor, "password", password);
+    cluster_start(successor, server_options);
+}
+
+const char *database_dump(const Database *database)
+{
+    const char *dump = text("%s/dump.sql", scratch_folder());
+    run_tool(WORDS("pg_dump", "--no-sync", "-f", dump, database->url));
+    return dump;
+}
+
+void database_restore(const Database *database, const char *dump)
+{
+    run_tool(WORDS("psql", "-Xq", "-vON_ERROR_STOP=1", "-f", dump, database->url));
+}
+
+const char *cluster_restored(const Database *database, const char *dump)
+{
+    const char *folder = scratch_folder(), *url = cluster_start(folder, "-c fsync=off");
+    sql(database_named(url, "postgres"), "CREATE DATABASE %s", database->name);
+    database_restore(database_at(database, url), dump);
+    return folder;
+}

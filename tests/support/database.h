@@ -33,3 +33,21 @@ void add_events(Database *database, int rows, const char *at);
 const char *cluster_start(const char *folder, const char *server_options);
 /* `mode` is "fast" or "immediate". */
 void cluster_stop(const char *folder, const char *mode);
+/* The database of the same name in another cluster. */
+Database *database_at(const Database *database, const char *cluster_url);
+
+/* Copies the disk of a running cluster into a new folder, which it returns, for cluster_start().
+ * The copy has a port of its own. `as_standby`, it streams from the original once it is started. */
+const char *cluster_copy(const char *folder, bool as_standby);
+/* Waits until the standby has replayed all that its primary has done so far. */
+void standby_catch_up(Database *standby, Database *primary);
+/* Crashes the cluster in `folder`, and starts the one in `successor` under its URL, promoted if it
+ * is a standby. The old one is left with the successor's port. */
+void cluster_replace(const char *folder, const char *successor, const char *server_options);
+
+/* Returns the path of pg_dump's file. */
+const char *database_dump(const Database *database);
+/* Into an empty database. */
+void database_restore(const Database *database, const char *dump);
+/* Restores it under its old name in a new, running cluster. Returns that one's folder. */
+const char *cluster_restored(const Database *database, const char *dump);
