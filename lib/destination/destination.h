@@ -77,9 +77,9 @@ struct Destination {
     bool empty;          /* it is known to hold no row */
     int64_t rows;        /* at least so many are there; 0 if it does not say */
     bool counts_exactly; /* each row that is delivered shows in `rows` at once */
-
-    /* Set by the transfer: after ERROR_AGAIN it lists the rows, before it sends any again. */
-    bool gets_listed;
+    /* Why it was not seen, if it might have been. Rows can go all the same while nothing is in
+     * doubt. */
+    GError *obstacle;
 
     /* Optional. Looks at it before the source is opened. `via` is the way that the transfer's
      * first rows took, or NULL. */
@@ -115,6 +115,7 @@ static inline void destination_free(Destination *destination)
     g_free(destination->name);
     g_free(destination->address);
     g_free(destination->identity);
+    g_clear_error(&destination->obstacle);
     if (destination->clear != NULL)
         destination->clear(destination);
     g_free(destination);

@@ -41,7 +41,7 @@ static Reason by_status(long status)
         return (Reason){.kind = ERROR_NOT_FOUND};
     if (status == 409 || status == 412)
         return (Reason){.kind = ERROR_CONFLICT};
-    return (Reason){.kind = ERROR_FAILED,
+    return (Reason){.kind = status == 403 ? ERROR_DENIED : ERROR_FAILED,
                     .advice = status == 401 || status == 403 ? CHECK_ACCESS : NULL};
 }
 

@@ -8,8 +8,7 @@ static const char TIMELINE[] =
     "SELECT CASE WHEN pg_is_in_recovery()"
     " THEN upper(lpad(to_hex((pg_control_recovery()).min_recovery_end_timeline), 8, '0'))"
     " ELSE left(pg_walfile_name(pg_current_wal_lsn()), 8) END";
-static const char STARTED_AT[] =
-    "SELECT extract(epoch FROM pg_postmaster_start_time())::int8::text";
+static const char STARTED_AT[] = "SELECT extract(epoch FROM pg_postmaster_start_time())::text";
 
 /* Each question is a statement of its own, so that one which is refused costs no other's answer. */
 static bool ask(Pg *pg, const char *question, char **answer, GError **error)

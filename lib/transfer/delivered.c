@@ -42,15 +42,23 @@ static bool find_in_checkpoint(DeliveredSet *set, const Row *row, RowState *stat
     return true;
 }
 
+/* A retry is to send the rows that earlier runs have set aside, each once. */
+static RowState state_in_retry(const DeliveredSet *set, const Row *row)
+{
+    const SetAside *set_aside = checkpoint_find_rejected(set->checkpoint, row->key);
+    Instant start = set->transfer->source->task->started_at;
+    return set_aside != NULL && set_aside->rejected_at < start ? ROW_WAITING : ROW_SET_ASIDE;
+}
+
 bool delivered_find(DeliveredSet *set, const Row *row, RowState *state, GError **error)
 {
-    /* Whatever an upsert's query gives goes to the destination, where it can do no harm. */
-    *state = ROW_WAITING;
-    if (set->transfer->mode != MODE_APPEND)
-        return true;
-    if (!find_in_checkpoint(set, row, state, error))
-        return false;
     const Pass *pass = set->pass;
+    if (pass->kind == PASS_RETRY)
+        *state = state_in_retry(set, row);
+    else if (set->transfer->mode != MODE_APPEND) /* there a second copy does no harm */
+        *state = ROW_WAITING;
+    else if (!find_in_checkpoint(set, row, state, error))
+        return false;
     if (pass->holdings == NULL || (pass->kind != PASS_REPAIR && *state != ROW_WAITING))
         return true;
 
@@ -58,7 +66,7 @@ bool delivered_find(DeliveredSet *set, const Row *row, RowState *state, GError *
     if (!holdings_find(pass->holdings, row, &present, error))
         return false;
     if (present)
-        *state = pass->kind == PASS_NEW ? ROW_FOUND : ROW_DELIVERED;
+        *state = pass->kind == PASS_NEW || pass->kind == PASS_RETRY ? ROW_FOUND : ROW_DELIVERED;
     else if (*state == ROW_DELIVERED || *state == ROW_RECORDED)
         *state = ROW_MISSING;
     return true;

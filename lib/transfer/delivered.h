@@ -4,7 +4,7 @@
 #include "transfer/transfer.h"
 
 typedef enum {
-    ROW_WAITING,   /* an ordinary run is to send it */
+    ROW_WAITING,   /* it is to be sent, by any pass but a repair */
     ROW_DELIVERED, /* it lies under the floor, or the destination has shown its key */
     ROW_RECORDED,  /* the ledger has its digest */
     ROW_FOUND,     /* it has none, and the destination has shown the row all the same */

@@ -58,10 +58,7 @@ static bool inspect_destination(const Transfer *transfer, const Checkpoint *chec
 {
     if (!transfer_inspect(transfer, checkpoint, error))
         return false;
-    Destination *destination = transfer->destination;
-    RunKind kind = checkpoint->run->kind;
-    destination->gets_listed = destination->seen && kind != RUN_RETRY;
-    if (kind == RUN_REPAIR) /* it is there to refill whatever it finds */
+    if (checkpoint->run->kind == RUN_REPAIR) /* it is there to refill whatever it finds */
         return true;
     return trust_check_destination(transfer, checkpoint, error);
 }
@@ -127,15 +124,14 @@ static bool recount_and_mend(Load *load, Checkpoint *checkpoint, GError **error)
     return true;
 }
 
-static Holdings *list_above_floor(const Transfer *transfer, const Checkpoint *checkpoint,
-                                  GError **error)
+static Holdings *list_rows_after(const Transfer *transfer, Instant after, bool at_any_time,
+                                 GError **error)
 {
-    Instant after = transfer_reads_after(transfer, checkpoint->floor);
     g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(TimeRange));
     ranges_add(ranges, (TimeRange){MAX(after, FIRST_INSTANT) - ZONE_MARGIN, INSTANT_MAX});
     Destination *destination = transfer->destination;
     return destination->comparer->list_rows(destination, transfer->source->columns, ranges,
-                                            trust_times_moved(transfer, checkpoint), error);
+                                            at_any_time, error);
 }
 
 static bool load_new_rows(const Transfer *transfer, Checkpoint *checkpoint, Trust trust,
@@ -143,7 +139,8 @@ static bool load_new_rows(const Transfer *transfer, Checkpoint *checkpoint, Trus
 {
     g_autoptr(Holdings) holdings = NULL;
     if (trust == TRUST_LOOK_FIRST) {
-        holdings = list_above_floor(transfer, checkpoint, error);
+        holdings = list_rows_after(transfer, transfer_reads_after(transfer, checkpoint->floor),
+                                   trust_times_moved(transfer, checkpoint), error);
         if (holdings == NULL)
             return false;
     }
@@ -193,12 +190,33 @@ static void add_slices_of_rejected(Source *source, const Checkpoint *checkpoint)
     }
 }
 
+/* An earlier retry may have delivered some rows without recording it. `*holdings` stays NULL if the
+ * destination can't be read. */
+static bool look_for_rejected(const Transfer *transfer, const Checkpoint *checkpoint,
+                              Holdings **holdings, GError **error)
+{
+    Instant earliest = INSTANT_MAX;
+    GHashTableIter rejected;
+    g_hash_table_iter_init(&rejected, checkpoint->rejected);
+    for (void *row; g_hash_table_iter_next(&rejected, NULL, &row);)
+        earliest = MIN(earliest, ((const SetAside *)row)->time);
+    bool can_look = false;
+    if (earliest != INSTANT_MAX && !trust_can_look(transfer, &can_look, error))
+        return false;
+    if (!can_look)
+        return true;
+    *holdings = list_rows_after(transfer, earliest, true, error);
+    return *holdings != NULL;
+}
+
 static bool attempt_retry(const Transfer *transfer, Checkpoint *checkpoint, GError **error)
 {
     if (!transfer_describe_source(transfer, checkpoint, error))
         return false;
     add_slices_of_rejected(transfer->source, checkpoint);
-    if (!run_pass(transfer, checkpoint, &(Pass){.kind = PASS_RETRY}, error))
+    g_autoptr(Holdings) holdings = NULL;
+    if (!look_for_rejected(transfer, checkpoint, &holdings, error) ||
+        !run_pass(transfer, checkpoint, &(Pass){PASS_RETRY, .holdings = holdings}, error))
         return false;
 
     /* A row that is still on the list, and not anew, was not found. */

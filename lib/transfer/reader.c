@@ -107,25 +107,6 @@ static bool hand_over_page(Reader *reader, GError **error)
 
 /* Rows into pages. */
 
-/* A load wants the rows that are waiting, a retry those set aside, and a repair those missing. */
-static bool find_state(Reader *reader, const Row *row, RowState *state, bool *wanted,
-                       GError **error)
-{
-    const Run *run = reader->run;
-    PassKind kind = reader->pipeline->pass->kind;
-    if (kind == PASS_RETRY) {
-        const SetAside *set_aside =
-            checkpoint_find_rejected(reader->pipeline->checkpoint, row->key);
-        *state = ROW_SET_ASIDE;
-        *wanted = set_aside != NULL && set_aside->rejected_at < run->task->started_at;
-        return true;
-    }
-    if (!delivered_find(&reader->delivered, row, state, error))
-        return false;
-    *wanted = *state == (kind == PASS_REPAIR ? ROW_MISSING : ROW_WAITING);
-    return true;
-}
-
 /* A full page waits for the next row, so that the last page of a slice can be marked as that. */
 static bool make_room(Reader *reader, GError **error)
 {
@@ -174,9 +155,8 @@ static bool take_row(void *context, Row *row, GError **error)
     Reader *reader = context;
     const Pipeline *pipeline = reader->pipeline;
     RowState state = ROW_WAITING;
-    bool wanted = false;
     if (!decoder_open(&reader->decoder, row, error) ||
-        !find_state(reader, row, &state, &wanted, error))
+        !delivered_find(&reader->delivered, row, &state, error))
         return false;
     /* A row of a later time shows that the one before was the last of its own. */
     if (pipeline->transfer->source->in_time_order && row->time > reader->last_time) {
@@ -195,7 +175,7 @@ static bool take_row(void *context, Row *row, GError **error)
     }
     if (state == ROW_RECORDED && reader->decoder.by_content) /* see ledger.h */
         return add_known(reader, row, error);
-    if (!wanted)
+    if (state != (pipeline->pass->kind == PASS_REPAIR ? ROW_MISSING : ROW_WAITING))
         return true;
 
     if (!make_room(reader, error))

@@ -92,6 +92,10 @@ bool trust_can_look(const Transfer *transfer, bool *can_look, GError **error)
 {
     Destination *destination = transfer->destination;
     *can_look = false;
+    if (destination->obstacle != NULL) {
+        g_propagate_error(error, g_error_copy(destination->obstacle));
+        return false;
+    }
     if (destination->comparer == NULL || !destination->seen)
         return true;
     return destination->comparer->can_list(destination, transfer->source->columns, can_look, error);
@@ -186,7 +190,8 @@ static bool judge_doubt(const Transfer *transfer, Checkpoint *checkpoint, Trust 
                         GError **error)
 {
     const Destination *destination = transfer->destination;
-    bool was_filled = is_blank(checkpoint) && destination->seen && !destination->empty;
+    bool may_have_rows = destination->seen ? !destination->empty : destination->obstacle != NULL;
+    bool was_filled = is_blank(checkpoint) && may_have_rows;
     if (has_uncounted_rows(destination, checkpoint))
         checkpoint->in_doubt = true;
     if (!checkpoint->in_doubt && !was_filled && !checkpoint->inherited &&

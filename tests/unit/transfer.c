@@ -56,7 +56,7 @@ TEST(a_query_is_selected_and_hashed_into_lines_of_text)
     char *const sqls[] = {query, NULL};
     g_autoptr(Source) source =
         query_source_new(bench.run->task, &(QueryLayout){.pool = bench.pool}, sqls);
-    Dat *dat = dat_new(bench.run->task);
+    Dat *dat = dat_new(bench.run->task, NULL);
     g_autoptr(Destination) destination = &dat->base;
     load(&bench, (Transfer){.source = source,
                             .destination = destination,
@@ -78,8 +78,8 @@ TEST(a_table_with_awkward_names_is_upserted_and_its_bad_row_set_aside)
     g_autoptr(Source) source = table_source_new(task, bench.pool, "Or\"der", "When?", 0);
     g_autoptr(Destination) destination = upsert_destination_new(
         task, bench.database->pg, (TargetName){"public", "copy", LIST("k,n,t")}, LIST("n"));
-    load(&bench,
-         (Transfer){"t", MODE_UPSERT, source, destination, LIST("select"), .max_bad_rows = 1});
+    load(&bench, (Transfer){"t", .mode = MODE_UPSERT, source, destination, LIST("select"),
+                            .max_bad_rows = 1});
     assert_sql(bench.database, "1\n3", "SELECT k FROM copy ORDER BY 1");
     assert_sql(bench.database, "2|n", "SELECT row_id, column_name FROM warehouse_rejected");
 }

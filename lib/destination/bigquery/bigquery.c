@@ -13,12 +13,11 @@ static bool inspect(Destination *base, const char *via, GError **error)
     if (bigquery_table_goes_via(table, THROUGH_GOOGLE))
         return bigquery_table_read(table, error);
 
-    /* Stado signs in by itself, so it may well reach a table that our credentials can't. But while
-     * Google is away we can't know whether that is so. */
-    g_autoptr(GError) cause = NULL;
-    base->seen = bigquery_table_read(table, &cause) && table->resource != NULL;
-    if (error_is(cause, ERROR_UNAVAILABLE) || error_is(cause, ERROR_STOPPED))
-        return error_pass(error, &cause);
+    /* Stado signs in by itself, so it may well reach a table that our credentials can't. */
+    g_clear_error(&base->obstacle);
+    base->seen = bigquery_table_read(table, &base->obstacle) && table->resource != NULL;
+    if (error_is(base->obstacle, ERROR_DENIED))
+        g_clear_error(&base->obstacle);
     return true;
 }
 

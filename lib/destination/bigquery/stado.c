@@ -181,7 +181,7 @@ static void take_unless_listed(Page *page, const Request *request, const GArray 
 /* Whether the table will be asked for pages that may have arrived, so that none goes twice. */
 static bool can_ask_table(const BigQueryTable *table)
 {
-    return table->base.gets_listed && table->access != ROWS_HIDDEN;
+    return (table->base.seen || table->base.obstacle != NULL) && table->access != ROWS_HIDDEN;
 }
 
 static void warn_of_repeat(const StadoSink *sink)
