@@ -45,6 +45,8 @@ ALTER TABLE warehouse_checkpoints
     ADD other_rows bigint,
     ADD tallied boolean NOT NULL DEFAULT true,
     ADD layout text,
+    ADD round_began pg_snapshot,
+    ADD last_round_began pg_snapshot,
     ADD recount_after timestamptz NOT NULL DEFAULT '-infinity',
     ADD recounted_at timestamptz NOT NULL DEFAULT now();
 CREATE INDEX warehouse_checkpoints_address ON warehouse_checkpoints (address);
@@ -63,13 +65,14 @@ ALTER TABLE warehouse_rejected
     ADD FOREIGN KEY (export_id) REFERENCES warehouse_exports ON DELETE SET NULL;
 
 -- The rows of each day that the floor has passed: see lib/format/tally.h. `snapshot` is from just
--- before they were counted.
+-- before they were counted, and `gained_rows` also counts those that the source has lost since.
 CREATE TABLE warehouse_tallies (
     checkpoint_id uuid NOT NULL REFERENCES warehouse_checkpoints ON DELETE CASCADE,
     day           timestamptz NOT NULL,
     row_count     bigint NOT NULL,
     key_sum       bigint NOT NULL,
     snapshot      pg_snapshot,
+    gained_rows   bigint NOT NULL,
     PRIMARY KEY (checkpoint_id, day)
 );
 ALTER TABLE warehouse_batches ADD tallies jsonb NOT NULL DEFAULT '[]';

@@ -14,6 +14,7 @@ static const char FETCH[] =
     " to_json(source_columns) AS source_columns, to_json(key_columns) AS key_columns, time_type,"
     " time_modifier, newest_read, cleared_mark, held_mark, held_by::text, held_below, on_standby,"
     " inherited, in_doubt, clock_went_back, other_rows, to_reset, tallied, layout, recount_after,"
+    " round_began::text, last_round_began::text,"
     " recounted_at, batch_id, location, b.row_count, prepared_at, l.*, t.*,"
     " EXISTS (SELECT FROM warehouse_rejected WHERE checkpoint_id = c.id) AS has_rejected,"
     " (SELECT sum(loaded_rows)::int8 FROM warehouse_checkpoints WHERE address = $4) AS loaded_there"
@@ -75,6 +76,8 @@ static void take_fields(Checkpoint *checkpoint, const PGresult *row)
     checkpoint->last_tally = (Tally){number_in(row, "day", 0), number_in(row, "day_rows", 0),
                                      number_in(row, "key_sum", 0)};
     checkpoint->layout = text_in(row, "layout");
+    checkpoint->round_began = text_in(row, "round_began");
+    checkpoint->last_round_began = text_in(row, "last_round_began");
     checkpoint->recount_after = number_in(row, "recount_after", INSTANT_MIN);
     checkpoint->recounted_at = number_in(row, "recounted_at", INSTANT_MIN);
 }
@@ -157,6 +160,8 @@ void checkpoint_free(Checkpoint *checkpoint)
     g_free(checkpoint->signature);
     g_strfreev(checkpoint->key_columns);
     g_free(checkpoint->layout);
+    g_free(checkpoint->round_began);
+    g_free(checkpoint->last_round_began);
     g_free(checkpoint->snapshot);
     marks_clear(&checkpoint->marks);
     g_free(checkpoint);
@@ -226,7 +231,7 @@ bool checkpoint_read_digests(const Checkpoint *checkpoint, TimeRange range, Dige
     "destination_identity, source_columns, signature, key_columns, time_type,"               \
     " time_modifier, newest_read, cleared_mark, held_mark, held_by, held_below, on_standby," \
     " inherited, in_doubt, clock_went_back, other_rows, tallied, layout, recount_after,"     \
-    " recounted_at"
+    " recounted_at, round_began, last_round_began"
 #define SAVE_AND(more)                                                                                              \
     " UPDATE warehouse_checkpoints SET (" FIELDS ") = (SELECT " FIELDS                                              \
     "  FROM jsonb_populate_record(NULL::warehouse_checkpoints, $4)),"                                               \
@@ -237,19 +242,21 @@ bool checkpoint_read_digests(const Checkpoint *checkpoint, TimeRange range, Dige
 /* Applies the CTE `advance`, in which `earlier` counts rows that an earlier run delivered without
  * knowing it. An export of a source shows its one checkpoint's `via` as its own. */
 #define WITH_ADVANCE ", advance (row_count, floor, resolved, via, tallies, earlier, replaces) AS "
-#define ADVANCE_OTHERS                                                                       \
-    ", passed AS (DELETE FROM warehouse_ledger WHERE checkpoint_id = $3 AND (latest <="      \
-    "  (SELECT floor FROM advance) OR NOT pending AND (SELECT replaces FROM advance))),"     \
-    " kept AS (UPDATE warehouse_ledger SET pending = false WHERE checkpoint_id = $3"         \
-    "  AND pending AND latest > (SELECT floor FROM advance)),"                               \
-    " resolved AS (DELETE FROM warehouse_rejected WHERE checkpoint_id = $3"                  \
-    "  AND row_id = ANY (ARRAY(SELECT jsonb_array_elements_text(resolved) FROM advance))),"  \
-    " days AS (INSERT INTO warehouse_tallies SELECT $3, day, t.row_count, key_sum, snapshot" \
-    "  FROM advance, jsonb_populate_recordset(NULL::warehouse_tallies, tallies) t"           \
-    "  ON CONFLICT (checkpoint_id, day) DO UPDATE SET row_count = excluded.row_count,"       \
-    "   key_sum = excluded.key_sum, snapshot = excluded.snapshot),"                          \
-    " export AS (UPDATE warehouse_exports e SET rows_loaded = rows_loaded + earlier,"        \
-    "  via = CASE WHEN job IS NULL THEN coalesce(e.via, a.via) END FROM run, advance a"      \
+#define ADVANCE_OTHERS                                                                      \
+    ", passed AS (DELETE FROM warehouse_ledger WHERE checkpoint_id = $3 AND (latest <="     \
+    "  (SELECT floor FROM advance) OR NOT pending AND (SELECT replaces FROM advance))),"    \
+    " kept AS (UPDATE warehouse_ledger SET pending = false WHERE checkpoint_id = $3"        \
+    "  AND pending AND latest > (SELECT floor FROM advance)),"                              \
+    " resolved AS (DELETE FROM warehouse_rejected WHERE checkpoint_id = $3"                 \
+    "  AND row_id = ANY (ARRAY(SELECT jsonb_array_elements_text(resolved) FROM advance)))," \
+    " days AS (INSERT INTO warehouse_tallies AS old"                                        \
+    "  SELECT $3, day, t.row_count, key_sum, snapshot, t.row_count"                         \
+    "  FROM advance, jsonb_populate_recordset(NULL::warehouse_tallies, tallies) t"          \
+    "  ON CONFLICT (checkpoint_id, day) DO UPDATE SET row_count = excluded.row_count,"      \
+    "   key_sum = excluded.key_sum, snapshot = excluded.snapshot,"                          \
+    "   gained_rows = old.gained_rows + greatest(excluded.row_count - old.row_count, 0)),"  \
+    " export AS (UPDATE warehouse_exports e SET rows_loaded = rows_loaded + earlier,"       \
+    "  via = CASE WHEN job IS NULL THEN coalesce(e.via, a.via) END FROM run, advance a"     \
     "  WHERE id = export_id AND row_count > 0 AND (job IS NULL AND e.via IS NULL OR earlier > 0))"
 /* A write that is repeated may count its rows twice in loaded_rows. That only hides as many
  * uncounted ones until the next run has looked. */
@@ -310,6 +317,8 @@ static cJSON *fields_of(const Checkpoint *checkpoint)
     cJSON_AddStringToObject(fields, "layout", checkpoint->layout);
     cJSON_AddStringToObject(fields, "recount_after", instant_text(checkpoint->recount_after).text);
     cJSON_AddStringToObject(fields, "recounted_at", instant_text(checkpoint->recounted_at).text);
+    cJSON_AddStringToObject(fields, "round_began", checkpoint->round_began);
+    cJSON_AddStringToObject(fields, "last_round_began", checkpoint->last_round_began);
     return fields;
 }
 

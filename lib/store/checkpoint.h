@@ -31,19 +31,25 @@ typedef struct {
     Instant floor;         /* every row at or before it is delivered */
     Instant latest_digest; /* no row after it is */
     int64_t digest_count;
-    char *via;            /* the way that its first rows took to BigQuery, or NULL */
-    GHashTable *rejected; /* see checkpoint_find_rejected() */
-    bool has_pending;     /* an earlier try left rows staged; `pending` has an id if prepared */
-    PendingBatch pending;
-    bool to_reset;             /* a person wants it forgotten */
+    char *via;                 /* the way that its rows took to BigQuery, or NULL */
+    GHashTable *rejected;      /* see checkpoint_find_rejected() */
     int64_t loaded_at_address; /* the rows that all checkpoints have ever loaded there */
     int64_t tallied_rows;      /* of all days */
     Tally last_tally;          /* of the newest day that has one */
+    PendingBatch pending;
+    bool has_pending; /* an earlier try left rows staged; `pending` has an id if prepared */
+    bool to_reset;    /* a person wants it forgotten */
 
+    /* Each write stores the rest. Set them before rows move. */
     atomic_bool delivered; /* some row is, by now */
 
-    /* What the transfer knows of its two ends. Set them before rows move: each write stores them.
-     */
+    /* Why it may not be true: see transfer/trust.h. */
+    bool inherited;       /* from a removed export, and no load has ended since */
+    bool in_doubt;        /* the destination may have rows above the floor that the ledger lacks */
+    bool clock_went_back; /* behind the floor, so rows may have been written under it */
+    int64_t other_rows;   /* the destination's rows less loaded_at_address; may be UNKNOWN */
+
+    /* What the transfer knows of its two ends. */
     char *destination_identity; /* what tells the destination from another of the same name */
     char **source_columns;      /* all of a table's, selected or not */
     char *signature;            /* see Transfer */
@@ -53,18 +59,14 @@ typedef struct {
     Marks marks;
     _Atomic Instant newest_read; /* of a query's rows, but for those from the future */
 
-    /* Why it may not be true: see transfer/trust.h. These are stored by each write too. */
-    bool inherited;       /* from a removed export, and no load has ended since */
-    bool in_doubt;        /* the destination may have rows above the floor that the ledger lacks */
-    bool clock_went_back; /* behind the floor, so rows may have been written under it */
-    int64_t other_rows;   /* the destination's rows less loaded_at_address; may be UNKNOWN */
-
-    /* So are these: see transfer/recount.h. */
+    /* See transfer/recount.h. */
     bool tallied;          /* false until the first recount, if it is older than tallies */
     char *layout;          /* of what the source is made of. A change calls for a recount */
     Instant recount_after; /* where the next one starts */
     Instant recounted_at;
-    char *snapshot; /* the source's, when it was opened. It is stored with each tally */
+    /* Snapshots of the source. Each day has been recounted since the last whole round began. */
+    char *round_began, *last_round_began;
+    char *snapshot; /* from when it was opened; stored only with each tally */
 } Checkpoint;
 
 /* Makes the checkpoint if it is new. A transfer that keeps none gets a blank one. */

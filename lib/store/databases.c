@@ -38,6 +38,7 @@ bool databases_remember(Pool *store, const Sighting *sighting, bool replaced, GE
 {
     static const char REMEMBER[] =
         "WITH doubted AS (UPDATE warehouse_checkpoints SET in_doubt = true,"
+        "  round_began = NULL, last_round_began = NULL,"
         "  recounted_at = '-infinity', held_mark = '-infinity' WHERE export_id = $1 AND $8)"
         "INSERT INTO warehouse_databases AS old VALUES ($1, $2, $3, $4, $5, $6, ARRAY[$7])"
         " ON CONFLICT (export_id, setting) DO UPDATE SET cluster = $3, database = $4, timeline = $5,"

@@ -20,14 +20,20 @@ GArray *tallies_read(const Checkpoint *checkpoint, TimeRange range, GError **err
     return tallies;
 }
 
-char *tallies_read_snapshot(const Checkpoint *checkpoint, Instant day, GError **error)
+bool tallies_read_history(const Checkpoint *checkpoint, Instant day, DayHistory *history,
+                          GError **error)
 {
-    /* The empty snapshot has seen no transaction at all. */
-    g_autoptr(PGresult) row =
-        store_query_patiently(checkpoint->store,
-                              SQL("SELECT coalesce((SELECT snapshot::text FROM warehouse_tallies"
-                                  " WHERE checkpoint_id = $1 AND day = $2), '1:1:')",
-                                  checkpoint->id, instant_text(day).text),
-                              checkpoint->stop, error);
-    return row != NULL ? g_strdup(pg_text(row, 0, 0)) : NULL;
+    /* The newest of the snapshots. The last of them has seen no transaction at all. */
+    g_autoptr(PGresult) row = store_query_patiently(
+        checkpoint->store,
+        SQL("SELECT s::text, gained_rows FROM (SELECT) one"
+            " LEFT JOIN warehouse_tallies ON checkpoint_id = $1 AND day = $2,"
+            " unnest(ARRAY[snapshot, $3, '1:1:']) s"
+            " WHERE s IS NOT NULL ORDER BY pg_snapshot_xmax(s) DESC LIMIT 1",
+            checkpoint->id, instant_text(day).text, checkpoint->last_round_began),
+        checkpoint->stop, error);
+    if (row == NULL)
+        return false;
+    *history = (DayHistory){g_strdup(pg_text(row, 0, 0)), pg_integer(row, 0, 1, 0)};
+    return true;
 }

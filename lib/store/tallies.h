@@ -5,5 +5,13 @@
 
 /* An array of Tally for the days that lie in the range, wholly or partly. The caller owns it. */
 GArray *tallies_read(const Checkpoint *checkpoint, TimeRange range, GError **error);
-/* The source's snapshot from just before the day was tallied. The caller owns it. */
-char *tallies_read_snapshot(const Checkpoint *checkpoint, Instant day, GError **error);
+
+/* What else is known of a day. */
+typedef struct {
+    char *snapshot;      /* the source's, from before the day's tally was last known to be right */
+    int64_t gained_rows; /* all that it has ever had */
+} DayHistory;
+
+/* The caller owns `history->snapshot`. */
+MUST_CHECK bool tallies_read_history(const Checkpoint *checkpoint, Instant day, DayHistory *history,
+                                     GError **error);

@@ -1,6 +1,8 @@
 #include "transfer/recount.h"
 
 #include "store/tallies.h"
+#include "transfer/decoder.h"
+#include "transfer/delivered.h"
 #include "transfer/trust.h"
 
 /* A source with fewer rows is recounted on each run. A larger one takes its days in turn. */
@@ -118,10 +120,12 @@ static bool has_only_shrunk(const Inquiry *inquiry, const Change *change, bool *
     *only_shrunk = change->now.rows == 0;
     if (change->now.rows == 0 || change->now.rows >= change->before.rows)
         return true;
-    g_autofree char *snapshot = tallies_read_snapshot(inquiry->checkpoint, change->now.day, error);
+    DayHistory history;
+    if (!tallies_read_history(inquiry->checkpoint, change->now.day, &history, error))
+        return false;
+    g_autofree char *snapshot = history.snapshot;
     Writes writes = WRITES_UNKNOWN;
-    if (snapshot == NULL ||
-        !source->days->find_writes(source, change->range, snapshot, &writes, error))
+    if (!source->days->find_writes(source, change->range, snapshot, &writes, error))
         return false;
     /* With nothing at all to go by, a day that has shrunk is taken for just that. */
     bool has_nothing_to_go_by = writes == WRITES_UNKNOWN && !inquiry->transfer->destination->seen;
@@ -148,15 +152,60 @@ static bool find_suspects(Inquiry *inquiry, const GArray *changes, GError **erro
 
 /* Which rows are new. */
 
-/* Whether the destination has fewer rows of the day than were delivered and are still there. */
-static bool lost_rows_there(const Inquiry *inquiry, const Change *change)
+typedef struct {
+    Decoder *decoder;
+    DeliveredSet *delivered;
+    Tally lacking;
+    int64_t set_aside;
+} Audit;
+
+static bool audit_row(void *context, Row *row, GError **error)
 {
-    int64_t accounted_for = holdings_on_day(inquiry->recount->holdings, change->now.day);
-    GHashTableIter rejected;
-    g_hash_table_iter_init(&rejected, inquiry->checkpoint->rejected);
-    for (void *row; g_hash_table_iter_next(&rejected, NULL, &row);)
-        accounted_for += day_of(((const SetAside *)row)->time) == change->now.day;
-    return accounted_for < MIN(change->before.rows, change->now.rows);
+    Audit *audit = context;
+    RowState state = ROW_WAITING;
+    if (!decoder_open(audit->decoder, row, error) ||
+        !delivered_find(audit->delivered, row, &state, error))
+        return false;
+    audit->set_aside += state == ROW_SET_ASIDE;
+    if (state != ROW_WAITING)
+        return true;
+    audit->lacking.rows++;
+    if (tally_can_sum(audit->decoder->columns))
+        audit->lacking.key_sum += tally_of(row->key, row->time).key_sum;
+    return true;
+}
+
+/* The rows that the destination lacks are to be loaded, unless some may be ones that it had, and
+ * that someone has removed on purpose. */
+static bool audit_day(Inquiry *inquiry, const Change *change, GError **error)
+{
+    const Transfer *transfer = inquiry->transfer;
+    Source *source = transfer->source;
+    const Holdings *holdings = inquiry->recount->holdings;
+    Pass pass = {PASS_MEND, .holdings = holdings};
+    g_auto(DeliveredSet) delivered = {transfer, inquiry->checkpoint, .pass = &pass};
+    g_auto(Decoder) decoder = decoder_for(transfer);
+    Audit audit = {&decoder, .delivered = &delivered};
+    g_autoptr(Slice) slice = slice_new(change->range);
+    if (!source->read(source, slice, audit_row, &audit, source->task->stop, error))
+        return false;
+    pool_return(&slice->connection);
+    if (audit.lacking.rows == 0)
+        return true;
+
+    DayHistory history;
+    if (!tallies_read_history(inquiry->checkpoint, change->now.day, &history, error))
+        return false;
+    g_free(history.snapshot);
+    Tally gain = gain_of(change);
+    bool lacks_only_gain = audit.lacking.rows == gain.rows && audit.lacking.key_sum == gain.key_sum;
+    bool has_lost_none =
+        holdings_on_day(holdings, change->now.day) + audit.set_aside >= history.gained_rows;
+    if (has_lost_none || lacks_only_gain)
+        g_queue_push_tail(&inquiry->recount->slices, g_steal_pointer(&slice));
+    else
+        g_array_append_val(inquiry->unclear, change->now.day);
+    return true;
 }
 
 /* A row may be there under another time: that of a day which has shrunk, or of another zone. */
@@ -174,13 +223,9 @@ static bool ask_destination(Inquiry *inquiry, const GArray *changes, GError **er
     if (recount->holdings == NULL)
         return false;
 
-    bool times_moved = trust_times_moved(transfer, inquiry->checkpoint);
     for (guint i = 0; i < inquiry->suspects->len; i++) {
-        const Change *change = &g_array_index(inquiry->suspects, Change, i);
-        if (!times_moved && lost_rows_there(inquiry, change))
-            g_array_append_val(inquiry->unclear, change->now.day);
-        else
-            g_queue_push_tail(&recount->slices, slice_new(change->range));
+        if (!audit_day(inquiry, &g_array_index(inquiry->suspects, Change, i), error))
+            return false;
     }
     return true;
 }
@@ -257,11 +302,13 @@ bool recount_days(const Transfer *transfer, Checkpoint *checkpoint, Recount *rec
         checkpoint->tallied = true;
         return true;
     }
+    Instant first = range.after;
     if (!choose_range(transfer, checkpoint, &range, error))
         return false;
     if (range.after >= range.through && range.after < checkpoint->floor)
         return true;
     recount->counted = true;
+    recount->starts_round = range.after == first;
     recount->next_after = range.through < checkpoint->floor ? range.through : INSTANT_MIN;
 
     g_autoptr(GArray) before = tallies_read(checkpoint, range, error);
@@ -286,9 +333,17 @@ bool recount_conclude(const Recount *recount, Checkpoint *checkpoint, GError **e
     if (!recount->counted)
         return true;
     checkpoint->tallied = true;
+    if (recount->starts_round) {
+        g_free(checkpoint->round_began);
+        checkpoint->round_began = g_strdup(checkpoint->snapshot);
+    }
+    if (recount->next_after == INSTANT_MIN && checkpoint->round_began != NULL) {
+        g_free(checkpoint->last_round_began);
+        checkpoint->last_round_began = g_steal_pointer(&checkpoint->round_began);
+    }
     checkpoint->recount_after = recount->next_after;
     checkpoint->recounted_at = checkpoint->run->task->started_at;
-    if (recount->tallies->len == 0) /* the next write saves those three */
+    if (recount->tallies->len == 0) /* the next write saves all that */
         return true;
     g_autoptr(cJSON) none = cJSON_CreateArray();
     Advance advance = {.floor = INSTANT_MIN, .resolved = none, .tallies = recount->tallies};

@@ -13,6 +13,7 @@ typedef struct {
     Holdings *holdings; /* what the destination has there; NULL if it can't be read */
     int64_t slice_rows; /* without holdings: how many rows the slices must give */
     Instant next_after; /* where the next recount starts */
+    bool starts_round;  /* it has begun with the first day */
     bool counted;       /* false if it was not yet time for one */
 } Recount;
 

@@ -1,6 +1,12 @@
 #include "transfer/trust.h"
 
-#define OR_READ_IT "Or, for a BigQuery table, give the server Google credentials that can query it"
+/* The last choice in a hold's sentence, where there is that choice. */
+static const char *or_read_it(const Transfer *transfer)
+{
+    if (transfer->destination->comparer == NULL)
+        return "";
+    return ". Or give the server Google credentials that can query the table";
+}
 
 /* A definition that is only being checked has no id yet. */
 static const char *id_of(const Transfer *transfer)
@@ -135,11 +141,12 @@ static bool judge_outdated(const Transfer *transfer, const Checkpoint *checkpoin
         *trust = TRUST_START_OVER;
         return true;
     }
-    return task_hold(task, "checkpoint", error,
-                     "%s, and the destination can't show which rows it has. To send only rows "
-                     "that change from here on: echo-cli export accept %s. To send every row "
-                     "again, empty the destination, then: echo-cli export reset %s. " OR_READ_IT,
-                     reason, id_of(transfer), id_of(transfer));
+    return task_hold(
+        task, "checkpoint", error,
+        "%s, and the destination can't show which rows it has. To go on from the saved "
+        "timestamp, and leave out older rows: echo-cli export accept %s. To send every row "
+        "again, empty the destination, then: echo-cli export reset %s%s",
+        reason, id_of(transfer), id_of(transfer), or_read_it(transfer));
 }
 
 /* Whether the destination has gained rows that no checkpoint has counted. Rows that it has lost are
@@ -163,15 +170,15 @@ static bool judge_blind(const Transfer *transfer, const Checkpoint *checkpoint, 
         !task_hold(task, "checkpoint", error,
                    "A removed export has loaded rows into the same place, which can't show whether "
                    "it still has them. If it does: echo-cli export accept %s. If it was emptied: "
-                   "echo-cli export reset %s. " OR_READ_IT,
-                   id, id))
+                   "echo-cli export reset %s%s",
+                   id, id, or_read_it(transfer)))
         return false;
     if (checkpoint->delivered && trust_times_moved(transfer, checkpoint))
         return task_hold(task, "checkpoint", error,
                          "The type of the time column has changed, and if that moved its times, "
                          "the last day's rows would be lost or repeated. If no time has moved: "
-                         "echo-cli export accept %s. " OR_READ_IT,
-                         id);
+                         "echo-cli export accept %s%s",
+                         id, or_read_it(transfer));
     if (was_filled)
         return task_hold(task, "checkpoint", error,
                          "%s has rows already, and they can't be listed by key and time, so they "

@@ -131,6 +131,8 @@ TEST_EACH(a_retry_delivers_mended_rows_once, ALLOWANCES)
     sql(rig->database, "UPDATE web_analytics_events SET revenue = 1 WHERE revenue = 'NaN'");
     report = retry(rig, id);
     assert_counts(report, 3, 1, 2);
+    /* A day that is both written to and shrinks between two loads would hold the export. */
+    through = member(run_loading(rig->server, id, 0), "started_at");
     sql(rig->database, "DELETE FROM web_analytics_events WHERE id = '%s'", deleted);
     fit_table(rig, id);
     assert_count(retry(rig, id), "loaded_rows", 1);

@@ -249,7 +249,7 @@ TEST(a_dataset_that_moved_does_not_stop_the_export_for_good)
     run_loading(rig->server, id, 50);
 }
 
-TEST(an_export_that_is_made_again_is_told_of_the_rows_there)
+TEST(an_export_that_is_made_again_is_told_that_it_inherits)
 {
     const char *id;
     Rig *rig = google_rig(20, NULL, &id);
@@ -258,8 +258,8 @@ TEST(an_export_that_is_made_again_is_told_of_the_rows_there)
     id = create_export(rig->server, "");
     assert_contains(printed(call(rig->server, 200, "POST", "/api/warehouse/check",
                                  text("{'export_id':'%s'}", id))),
-                    "holds 20 rows");
-    assert_warns(run_loading(rig->server, id, 20), "holds 20 rows");
+                    "inherits");
+    run_loading(rig->server, id, 0);
 }
 
 TEST(a_managed_table_goes_to_google_even_beside_stado)

@@ -125,7 +125,7 @@ TEST_EACH(times_without_a_zone_may_be_in_any, ZONELESS_TYPES)
     assert_delivered(rig, 6);
 }
 
-TEST(giving_the_time_column_a_zone_is_not_a_clean_success)
+TEST(giving_the_time_column_a_zone_holds_where_the_table_cannot_be_read)
 {
     Rig *rig = rig_start(VIA_STADO, NULL);
     sql(rig->database, "SET TimeZone = 'America/Denver';"
@@ -135,15 +135,20 @@ TEST(giving_the_time_column_a_zone_is_not_a_clean_success)
     run_loading(rig->server, id, 3);
     sql(rig->database, "ALTER TABLE web_analytics_events ALTER received_at TYPE timestamptz");
     sql(rig->database, "DELETE FROM web_analytics_events"); /* the DATETIME would refuse them */
-    assert_warns(run_export(rig->server, id, "done"), "received_at");
+    assert_error(run_export(rig->server, id, "failed"), "type of the time column has changed");
+    change_export(rig->server, id, "'accept':true");
+    run_loading(rig->server, id, 0);
+    assert_no_warning(run_loading(rig->server, id, 0));
 }
 
-TEST(a_clock_that_has_gone_back_fails_the_run)
+TEST(rows_of_a_clock_that_has_gone_back_are_loaded)
 {
     Rig *rig = rig_start(VIA_STADO, NULL);
     const char *id = rig_export(rig, "");
     sql(rig->database, "UPDATE warehouse_checkpoints SET floor = '2999-01-01Z'");
-    const cJSON *report = run_export(rig->server, id, "failed");
-    assert_error(report, "clock has gone back");
-    assert_error(report, "2999-01-01");
+    add_events(rig->database, 3, "now()");
+    const cJSON *report = run_loading(rig->server, id, 3);
+    assert_warns(report, "clock has gone back");
+    assert_warns(report, "2999-01-01");
+    run_loading(rig->server, id, 0);
 }

@@ -113,7 +113,7 @@ TEST(a_swap_that_keeps_the_counts_shows_in_the_checksum)
     assert_count(findings, "no_longer_at_source_rows", 1);
 }
 
-TEST_EACH(rows_that_no_run_would_send_are_repaired, ROUTES)
+TEST_EACH(rows_that_no_run_has_sent_are_repaired, ROUTES)
 {
     Rig *rig = rig_start(VIA_BOTH, NULL);
     add_events(rig->database, 10, DAYS_AGO(9));
@@ -123,9 +123,9 @@ TEST_EACH(rows_that_no_run_would_send_are_repaired, ROUTES)
     run_loading(rig->server, id, 14);
     assert_clean(verify(rig, id, ""), 14);
 
-    add_events(rig->database, 3, DAYS_AGO(1));                    /* stamped far too early */
     lose_rows(rig, "received_at > now() - interval '1 hour'", 2); /* above the floor */
     run_loading(rig->server, id, 0);
+    add_events(rig->database, 3, DAYS_AGO(1)); /* stamped far too early, and not yet recounted */
     const char *through = member(listed_export(rig->server, id), "exported_through");
     assert_repairs(rig, id, "", 5);
     assert_repairs(rig, id, ",'from':'2000-01-01'", 10); /* before start_from */
