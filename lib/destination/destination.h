@@ -62,23 +62,22 @@ struct Destination {
     char *name; /* for messages */
     /* The same in every export that adds rows to this place; NULL if a second copy does no harm. */
     char *address;
-    /* The form in which it takes rows. With `types`, set by `inspect`, the source converts them. */
-    RowForm form;
-    const TypeId *types;
-    /* Its rows count as delivered only once the whole job has succeeded: see transfer_commit(). */
-    bool commits_with_job;
     const char *via; /* the way that rows take, where there are several; NULL until it is chosen */
+    /* The form in which it takes rows. With `types`, set by `inspect`, the source converts them. */
+    const TypeId *types;
+    RowForm form;
+    /* Its rows count as delivered only once the job has used them: see transfer_commit(). */
+    bool commits_with_job;
 
     /* What `inspect` has found. `open` and `check` bring it up to date. */
-    bool seen; /* whether it could be looked at. If not, the next four say nothing */
+    bool seen;           /* whether it could be looked at. If not, the next four say nothing */
+    bool empty;          /* it is known to hold no row */
+    bool counts_exactly; /* each row that is delivered shows in `rows` at once */
+    int64_t rows;        /* at least so many are there; 0 if it does not say */
     /* What tells it from another of the same name; NULL if it does not exist. It is a line for each
      * part, as `name=value` or a bare value. Parts may come and go, but none may change. */
     char *identity;
-    bool empty;          /* it is known to hold no row */
-    int64_t rows;        /* at least so many are there; 0 if it does not say */
-    bool counts_exactly; /* each row that is delivered shows in `rows` at once */
-    /* Why it was not seen, if it might have been. Rows can go all the same while nothing is in
-     * doubt. */
+    /* Why it was not seen, if it might have been. Rows can still go while nothing is in doubt. */
     GError *obstacle;
 
     /* Optional. Looks at it before the source is opened. `via` is the way that the transfer's

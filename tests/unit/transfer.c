@@ -3,35 +3,12 @@
 #include "destination/postgres/upsert.h"
 #include "source/query.h"
 #include "source/table.h"
-#include "store/leases.h"
-#include "store/migrate.h"
-#include "tests/support/database.h"
+#include "tests/support/claims.h"
 #include "tests/support/suite.h"
 #include "transfer/load.h"
 
 #define HASH_KEY "a key"
 #define LIST(...) (until_test_ends(g_strsplit(__VA_ARGS__, ",", 0), (GDestroyNotify)g_strfreev))
-
-typedef struct {
-    Database *database;
-    Pool *pool;
-    Run *run;
-} Bench;
-
-static Bench bench_new(void)
-{
-    Bench bench = {.database = database_new()};
-    Semaphore *limit = until_test_ends(semaphore_new(3), (GDestroyNotify)semaphore_free);
-    bench.pool = until_test_ends(pool_new("the test's", bench.database->url, limit),
-                                 (GDestroyNotify)pool_free);
-    ck_assert(migrate(bench.database->url, NULL));
-    Claim claim = {.export_id = sql(bench.database,
-                                    "INSERT INTO warehouse_exports (job, every_hours, created_by)"
-                                    " VALUES ('a.b.c', 1, 'ops') RETURNING id")};
-    bench.run =
-        until_test_ends(run_claim(bench.pool, &claim, NULL, NULL, NULL), (GDestroyNotify)run_free);
-    return bench;
-}
 
 static void load(const Bench *bench, Transfer transfer)
 {
