@@ -39,6 +39,24 @@ TEST_TIMES(a_restored_dump_holds_and_once_accepted_repeats_nothing, READABLE_WAY
     assert_delivered(trip.rig, 125);
 }
 
+static void serve_a_copy(Trip *trip, Database *copy)
+{
+    database_restore(copy, database_dump(trip->rig->database));
+    trip->rig->database = copy;
+    trip_serve(trip, NULL);
+}
+
+TEST(accepting_one_database_does_not_accept_its_copy)
+{
+    Database *restored = database_new(), *staging = database_new();
+    Trip trip = loaded_trip(database_new(), BY_LOAD_JOBS);
+    serve_a_copy(&trip, restored);
+    trip_is_held(&trip, "another database");
+    trip_answer(&trip, "accept");
+    serve_a_copy(&trip, staging);
+    trip_is_held(&trip, "another database");
+}
+
 TEST(a_clone_of_the_disk_holds_and_the_original_goes_on)
 {
     const char *folder = scratch_folder();

@@ -234,6 +234,18 @@ TEST_TIMES(a_backfill_on_a_day_with_rows_deleted_from_bigquery_holds, READABLE_W
     assert_catches_up(&trip, 28, 220);
 }
 
+TEST_TIMES(rows_that_only_the_source_has_lost_do_not_hide_those_deleted_from_bigquery,
+           READABLE_WAYS)
+{
+    Trip trip = loaded_trip((Way)_i);
+    sql(trip.rig->database, "DELETE FROM web_analytics_events WHERE received_at BETWEEN '" DAY_1
+                            " 06:00Z' AND '" DAY_1 " 12:00Z'");
+    trip_adds(&trip, 0);
+    sql(trip.rig->warehouse, "DELETE" ERASED);
+    add_events(trip.rig->database, 20, ON(DAY_1) " + interval '12 hours'");
+    trip_is_held(&trip, DAY_1);
+}
+
 /* Leaves the books as a clock that was ahead by the SQL interval would have. */
 static void move_stored_times(Database *database, const char *by)
 {

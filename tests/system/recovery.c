@@ -127,15 +127,34 @@ TEST(pages_stay_in_doubt_when_their_export_is_made_again)
     assert_delivered(trip.rig, 2000);
 }
 
-TEST(a_page_whose_answer_is_lost_is_not_repeated)
+static const Mishap PASSING_FAULTS[] = {
+    {"tables.get", .status = 403, .reason = "quotaExceeded"},
+    {"jobs.query", .status = 403, .reason = "quotaExceeded"},
+};
+
+TEST_EACH(a_spent_quota_does_not_make_a_table_unreadable, PASSING_FAULTS)
+{
+    Trip trip = killed_during_a_load();
+    fake_add_mishap(trip.rig->fake, &PASSING_FAULTS[_i]);
+    run_export(trip.rig->server, trip.id, "failed");
+    fake_mend(trip.rig->fake);
+    run_export(trip.rig->server, trip.id, "done");
+    assert_delivered(trip.rig, 2000);
+}
+
+static const Mishap LOST_ANSWERS[] = {
+    {INSERT, .skip = 20, .times = 1, .serve = true, .status = 504, .body = "Gateway Timeout"},
+};
+
+TEST_EACH(a_page_whose_answer_is_lost_is_not_repeated, LOST_ANSWERS)
 {
     Trip trip = trip_on(database_new(), BY_STADO, NULL);
-    add_events(trip.rig->database, 100, AN_HOUR_AGO);
+    add_events(trip.rig->database, 2000, AN_HOUR_AGO);
     trip_export(&trip, "");
-    fake_inject(trip.rig->fake, .call = INSERT, .times = 1, .serve = true, .hang_up = true);
-    call(trip.rig->server, 200, "POST", RUNS, text("{'export_id':'%s'}", trip.id));
+    use_small_pages(trip.rig);
+    fake_add_mishap(trip.rig->fake, &LOST_ANSWERS[_i]);
     run_export(trip.rig->server, trip.id, "done");
-    assert_delivered(trip.rig, 100);
+    assert_delivered(trip.rig, 2000);
 }
 
 TEST_TIMES(an_ordinary_run_bills_no_query, READABLE_WAYS)
