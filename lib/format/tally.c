@@ -48,6 +48,8 @@ GArray *tallies_new(void)
 static guint place_of(const GArray *tallies, Instant day)
 {
     guint low = 0, high = tallies->len;
+    if (high > 0 && g_array_index(tallies, Tally, high - 1).day == day) /* as rows mostly come */
+        return high - 1;
     while (low < high) {
         guint middle = low + (high - low) / 2;
         if (g_array_index(tallies, Tally, middle).day < day)

@@ -1,34 +1,43 @@
 #include "postgres/identity.h"
 
-static const char CLUSTER[] = "SELECT system_identifier::text FROM pg_control_system()";
-static const char DATABASE[] =
-    "SELECT concat_ws(' ', oid, to_regclass('warehouse_migrations')::oid)"
-    " FROM pg_database WHERE datname = current_database()";
-static const char TIMELINE[] =
-    "SELECT CASE WHEN pg_is_in_recovery()"
-    " THEN upper(lpad(to_hex((pg_control_recovery()).min_recovery_end_timeline), 8, '0'))"
-    " ELSE left(pg_walfile_name(pg_current_wal_lsn()), 8) END";
-static const char STARTED_AT[] = "SELECT extract(epoch FROM pg_postmaster_start_time())::text";
+#define CLUSTER "SELECT system_identifier::text FROM pg_control_system()"
+#define DATABASE                                                           \
+    "SELECT concat_ws(' ', oid, to_regclass('warehouse_migrations')::oid)" \
+    " FROM pg_database WHERE datname = current_database()"
+#define TIMELINE                                                                           \
+    "SELECT CASE WHEN pg_is_in_recovery()"                                                 \
+    " THEN upper(lpad(to_hex((pg_control_recovery()).min_recovery_end_timeline), 8, '0'))" \
+    " ELSE left(pg_walfile_name(pg_current_wal_lsn()), 8) END"
+#define STARTED_AT "SELECT extract(epoch FROM pg_postmaster_start_time())::text"
 
-/* Each question is a statement of its own, so that one which is refused costs no other's answer. */
-static bool ask(Pg *pg, const char *question, char **answer, GError **error)
+/* Puts each column of the answer in its place. If the server refuses, they all stay NULL. */
+static bool ask(Pg *pg, const char *question, char **const *places, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autoptr(PGresult) result = pg_query(pg, SQL(question, NULL), &cause);
-    if (result == NULL && !error_is(cause, ERROR_FAILED))
+    g_autoptr(PGresult) answer = pg_query(pg, SQL(question, NULL), &cause);
+    if (answer == NULL && !error_is(cause, ERROR_FAILED))
         return error_pass(error, &cause);
-    *answer = result != NULL ? g_strdup(pg_text(result, 0, 0)) : NULL;
+    for (int i = 0; i < PQnfields(answer); i++)
+        *places[i] = g_strdup(pg_text(answer, 0, i));
     return true;
 }
 
 bool identity_read(Pg *pg, Identity *identity, GError **error)
 {
-    if (!ask(pg, CLUSTER, &identity->cluster, error) ||
-        !ask(pg, DATABASE, &identity->database, error))
+    static const char *const QUESTIONS[] = {CLUSTER, DATABASE, TIMELINE, STARTED_AT};
+    char **const places[] = {&identity->cluster, &identity->database, &identity->timeline,
+                             &identity->started_at};
+    if (!ask(pg, "SELECT (" CLUSTER "), (" DATABASE "), (" TIMELINE "), (" STARTED_AT ")", places,
+             error))
         return false;
-    if (!ask(pg, TIMELINE, &identity->timeline, error))
-        return false;
-    return ask(pg, STARTED_AT, &identity->started_at, error);
+    if (identity->database != NULL)
+        return true;
+    /* One question that is refused must not cost the others their answers. */
+    for (size_t i = 0; i < G_N_ELEMENTS(QUESTIONS); i++) {
+        if (!ask(pg, QUESTIONS[i], places + i, error))
+            return false;
+    }
+    return true;
 }
 
 void identity_clear(Identity *identity)
