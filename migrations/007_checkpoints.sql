@@ -61,6 +61,10 @@ UPDATE warehouse_exports SET via = NULL WHERE job IS NOT NULL;
 
 ALTER TABLE warehouse_ledger RENAME stream_id TO checkpoint_id;
 
+-- The rows of a file were never marked as delivered.
+UPDATE warehouse_checkpoints c SET delivered = true WHERE name LIKE 'file %' AND (isfinite(floor)
+    OR EXISTS (SELECT FROM warehouse_ledger WHERE checkpoint_id = c.id AND NOT pending));
+
 -- The batch that the destination may have stored, such as a load job, and what follows if it has.
 ALTER TABLE warehouse_load_jobs RENAME TO warehouse_batches;
 ALTER TABLE warehouse_batches RENAME stream_id TO checkpoint_id;

@@ -39,6 +39,7 @@ ALTER TABLE warehouse_checkpoints
     ADD time_modifier integer,
     ADD inherited boolean NOT NULL DEFAULT false,
     ADD to_reset boolean NOT NULL DEFAULT false,
+    ADD started_over boolean NOT NULL DEFAULT false, -- and so it wants no other's history
     ADD clock_went_back boolean NOT NULL DEFAULT false,
     ADD in_doubt boolean NOT NULL DEFAULT false,
     ADD loaded_rows bigint NOT NULL DEFAULT 0,

@@ -126,7 +126,8 @@ static int before_departure(void *context, char *peer G_GNUC_UNUSED, char *local
                             int peer_port G_GNUC_UNUSED, int local_port G_GNUC_UNUSED)
 {
     Exchange *exchange = context;
-    if (!stop_check(exchange->stop, NULL))
+    bool is_unwanted_resend = exchange->request->only_once && exchange->reply->departures > 0;
+    if (is_unwanted_resend || !stop_check(exchange->stop, NULL))
         return CURL_PREREQFUNC_ABORT;
     exchange->reply->departures++;
     return CURL_PREREQFUNC_OK;

@@ -13,6 +13,7 @@ typedef struct {
     size_t body_parts;
     int64_t timeout;    /* for the whole exchange; 0 for none */
     size_t reply_limit; /* in bytes; 0 for 16 MiB */
+    bool only_once;     /* fail where libcurl would send it again by itself: see `departures` */
     bool plain_http_ok; /* else http is refused unless the host is loopback */
 } HttpRequest;
 

@@ -28,7 +28,7 @@ char *google_url(const Google *google, GoogleService service, const char *path, 
 /* One try, with a fresh token if the first is refused. True for a 2xx or 308. Otherwise the error
  * quotes Google and says what to do. Its kind is ERROR_UNAVAILABLE if the cause is a transient one,
  * ERROR_AGAIN if a job failed for a transient cause and needs a new id, ERROR_NOT_FOUND for a 404
- * or 410, ERROR_CONFLICT for a 409 or 412, ERROR_STOPPED, or ERROR_FAILED. */
+ * or 410, ERROR_CONFLICT for a 409 or 412, ERROR_DENIED, ERROR_STOPPED, or ERROR_FAILED. */
 MUST_CHECK bool google_try(Google *google, const GoogleRequest *request, HttpReply *reply,
                            Stop *stop, GError **error);
 /* google_try() with a JSON `body`, or NULL. It tries again while the cause is a transient one,

@@ -113,6 +113,45 @@ cJSON *load_job_resolve(Google *google, const LoadJob *job, Stop *stop, GError *
     return error_pass_null(error, &cause);
 }
 
+/* `entry` is one of a list of jobs. Others' jobs, and those into other tables, are passed over. */
+static bool await_if_ours(Google *google, const TableName *table, const cJSON *entry, Stop *stop,
+                          GError **error)
+{
+    const cJSON *reference = json_get(entry, "jobReference");
+    const cJSON *load = json_get(json_get(entry, "configuration"), "load");
+    g_autoptr(cJSON) ours = bigquery_table_reference(table);
+    LoadJob job = {*table, json_text(reference, "jobId"), json_text(reference, "location")};
+    if (job.id == NULL || job.location == NULL || !g_str_has_prefix(job.id, LOAD_JOB_PREFIX) ||
+        !cJSON_Compare(json_get(load, "destinationTable"), ours, true))
+        return true;
+    g_autoptr(cJSON) ended = load_job_await(google, &job, NULL, stop, error);
+    return ended != NULL;
+}
+
+bool load_jobs_await_all(Google *google, const TableName *table, Stop *stop, GError **error)
+{
+    g_autofree char *needs = g_strdup_printf(JOB_USER, table->project);
+    for (g_autofree char *token = g_strdup(""); token != NULL;) {
+        g_autofree char *url =
+            google_url(google, GOOGLE_BIGQUERY,
+                       "/bigquery/v2/projects/{}/jobs?projection=full&stateFilter=pending"
+                       "&stateFilter=running&pageToken={}",
+                       table->project, token);
+        GoogleRequest request = {{"GET", .url = url}, "listing BigQuery's open jobs", needs};
+        g_autoptr(cJSON) page = google_json(google, &request, NULL, stop, error);
+        if (page == NULL)
+            return false;
+        for (const cJSON *entry = cJSON_GetArrayItem(json_get(page, "jobs"), 0); entry != NULL;
+             entry = entry->next) {
+            if (!await_if_ours(google, table, entry, stop, error))
+                return false;
+        }
+        g_free(token);
+        token = g_strdup(json_text(page, "nextPageToken"));
+    }
+    return true;
+}
+
 static const cJSON *error_result(const cJSON *resource)
 {
     return json_get(json_get(resource, "status"), "errorResult");

@@ -26,3 +26,9 @@ int64_t load_job_rows(const cJSON *resource);
 /* False, with the cause, if the finished job failed: ERROR_AGAIN if that cause is a transient one.
  */
 MUST_CHECK bool load_job_check(const LoadJob *job, const cJSON *resource, GError **error);
+
+/* What the id of each of our load jobs starts with. */
+#define LOAD_JOB_PREFIX "echo_warehouse_"
+/* Waits until none of our load jobs into the table is still running, whoever knows of it. */
+MUST_CHECK bool load_jobs_await_all(Google *google, const TableName *table, Stop *stop,
+                                    GError **error);

@@ -73,19 +73,19 @@ static GArray *tally(Source *source, TimeRange range, GError **error)
     return tallies;
 }
 
-/* A row is also new here if its table is: attaching or renaming one writes its row in pg_class. A
+/* Attaching or renaming a table writes its row in pg_class, but so does a GRANT. A
  * row's writer has only the low 32 bits of its id, and the rest follows from the newest id. */
-static bool find_writes(Source *source, TimeRange range, const char *snapshot, Writes *writes,
-                        GError **error)
+static bool find_writes(Source *source, TimeRange range, const char *snapshot, bool rearranged,
+                        Writes *writes, GError **error)
 {
     g_autofree char *literal = pg_quote_text(snapshot);
     g_autofree char *sql = g_strdup_printf(
         "SELECT EXISTS (SELECT FROM (SELECT writer FROM r UNION ALL SELECT xmin::text::int8"
-        "  FROM pg_class WHERE oid IN (SELECT tableoid FROM r)) w"
+        "  FROM pg_class WHERE %s AND oid IN (SELECT tableoid FROM r)) w"
         " WHERE NOT pg_visible_in_snapshot("
         "  greatest(next - ((next - writer) & 4294967295), 1)::text::xid8, %s))"
         " FROM CAST(pg_snapshot_xmax(pg_current_snapshot())::text AS int8) next",
-        literal);
+        rearranged ? "true" : "false", literal);
     g_autoptr(PGresult) answer = ask((Table *)source, range, true, sql, error);
     if (answer == NULL)
         return false;

@@ -43,9 +43,10 @@ typedef struct {
     GArray *(*checksum)(Source *source, TimeRange range, GError **error);
     /* For a recount: an array of Tally. */
     GArray *(*tally)(Source *source, TimeRange range, GError **error);
-    /* Whether any row in the range was written since the snapshot was taken. */
-    bool (*find_writes)(Source *source, TimeRange range, const char *snapshot, Writes *writes,
-                        GError **error);
+    /* Whether any row in the range was written since the snapshot was taken. If the source was
+     * `rearranged`, a row also counts as written when its table was. */
+    bool (*find_writes)(Source *source, TimeRange range, const char *snapshot, bool rearranged,
+                        Writes *writes, GError **error);
     /* Narrows the slice to rows that were written together, and whose tally is just `gain`. */
     bool (*explain_gain)(Source *source, Tally gain, Slice *slice, bool *explained, GError **error);
 } DayCounter;

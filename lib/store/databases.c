@@ -37,9 +37,14 @@ bool databases_compare(Pool *store, const Sighting *sighting, Difference *differ
 bool databases_remember(Pool *store, const Sighting *sighting, bool replaced, GError **error)
 {
     static const char REMEMBER[] =
-        "WITH doubted AS (UPDATE warehouse_checkpoints SET in_doubt = true,"
-        "  round_began = NULL, last_round_began = NULL,"
-        "  recounted_at = '-infinity', held_mark = '-infinity' WHERE export_id = $1 AND $8)"
+        "WITH doubted AS (UPDATE warehouse_checkpoints SET in_doubt = true"
+        "  WHERE export_id = $1 AND NOT $8 AND $6 <>"
+        "   (SELECT started_at FROM warehouse_databases WHERE export_id = $1 AND setting = $2)),"
+        " replaced AS (UPDATE warehouse_checkpoints SET in_doubt = true, round_began = NULL,"
+        "  last_round_began = NULL, recounted_at = '-infinity', held_mark = '-infinity'"
+        "  WHERE export_id = $1 AND $8 RETURNING id),"
+        " days AS (UPDATE warehouse_tallies SET snapshot = NULL"
+        "  WHERE checkpoint_id IN (TABLE replaced))"
         "INSERT INTO warehouse_databases AS old VALUES ($1, $2, $3, $4, $5, $6, ARRAY[$7])"
         " ON CONFLICT (export_id, setting) DO UPDATE SET cluster = $3, database = $4, timeline = $5,"
         "  started_at = $6, addresses = array_remove(old.addresses, $7) || $7";

@@ -21,6 +21,7 @@ typedef struct {
 
 MUST_CHECK bool databases_compare(Pool *store, const Sighting *sighting, Difference *difference,
                                   GError **error);
-/* With `replaced`, the export's checkpoints may lack their last writes, and its sources their last
- * rows. So they are put in doubt, their days are recounted, and their marks start anew. */
+/* A restart puts the export's checkpoints in doubt, as the disk may have been rolled back. With
+ * `replaced`, its transaction ids are also of another history: marks and snapshots start anew, and
+ * the days are recounted. */
 bool databases_remember(Pool *store, const Sighting *sighting, bool replaced, GError **error);

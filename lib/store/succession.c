@@ -17,6 +17,7 @@ bool succession_find(const Checkpoint *checkpoint, const char *signature, Predec
         SQL("SELECT id::text, export_id::text FROM warehouse_checkpoints c"
             " WHERE origin = $1 AND address = $2 AND id IS DISTINCT FROM $3"
             "  AND (export_id IS NULL OR signature = $4)"
+            "  AND NOT EXISTS (SELECT FROM warehouse_checkpoints WHERE id = $3 AND started_over)"
             "  AND (delivered OR EXISTS (SELECT FROM warehouse_batches WHERE checkpoint_id = c.id))"
             " ORDER BY signature = $4 IS TRUE DESC, export_id IS NULL, floor DESC LIMIT 1",
             checkpoint->origin, checkpoint->address, checkpoint->id, signature),
@@ -52,15 +53,16 @@ bool succession_start_over(const Checkpoint *checkpoint, GError **error)
 {
     return run_write(
         checkpoint->run,
-        SQL(FENCED ", ledger AS (DELETE FROM warehouse_ledger WHERE" OF_CHECKPOINT "),"
-                   " tallies AS (DELETE FROM warehouse_tallies WHERE" OF_CHECKPOINT "),"
-                   " rejected AS (DELETE FROM warehouse_rejected WHERE" OF_CHECKPOINT ")"
-                   "UPDATE warehouse_checkpoints SET floor = DEFAULT, delivered = DEFAULT,"
-                   " newest_read = DEFAULT, destination_identity = DEFAULT, signature = DEFAULT,"
-                   " key_columns = DEFAULT, time_type = DEFAULT, time_modifier = DEFAULT,"
-                   " inherited = DEFAULT, to_reset = DEFAULT, clock_went_back = DEFAULT,"
-                   " tallied = DEFAULT, recount_after = DEFAULT, recounted_at = DEFAULT"
-                   " WHERE id = $3 AND EXISTS (TABLE run) RETURNING 1",
+        SQL(FENCED
+            ", ledger AS (DELETE FROM warehouse_ledger WHERE" OF_CHECKPOINT "),"
+            " tallies AS (DELETE FROM warehouse_tallies WHERE" OF_CHECKPOINT "),"
+            " rejected AS (DELETE FROM warehouse_rejected WHERE" OF_CHECKPOINT ")"
+            "UPDATE warehouse_checkpoints SET floor = DEFAULT, delivered = DEFAULT,"
+            " newest_read = DEFAULT, destination_identity = DEFAULT, signature = DEFAULT,"
+            " key_columns = DEFAULT, time_type = DEFAULT, time_modifier = DEFAULT,"
+            " inherited = DEFAULT, to_reset = DEFAULT, clock_went_back = DEFAULT,"
+            " started_over = true, tallied = DEFAULT, recount_after = DEFAULT, recounted_at = DEFAULT"
+            " WHERE id = $3 AND EXISTS (TABLE run) RETURNING 1",
             NULL, NULL, checkpoint->id),
         (Gain){0}, error);
 }

@@ -50,8 +50,11 @@ static bool judge(const Sighting *sighting, const Difference *difference, Task *
     const char *suspicion = find_suspicion(difference, overdue);
     if (suspicion == NULL) {
         if (difference->new_timeline)
-            task_warn(task, "database", "The database of %s has failed over since the last run.",
-                      setting);
+            task_warn(
+                task, "database",
+                "The database of %s has failed over since the last run. If it lost its last commits, a "
+                "destination that can't be read may get their rows twice.",
+                setting);
         return true;
     }
     g_autofree char *fingerprint = fingerprint_of(sighting);

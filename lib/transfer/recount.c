@@ -125,11 +125,14 @@ static bool has_only_shrunk(const Inquiry *inquiry, const Change *change, bool *
         return false;
     g_autofree char *snapshot = history.snapshot;
     Writes writes = WRITES_UNKNOWN;
-    if (!source->days->find_writes(source, change->range, snapshot, &writes, error))
+    bool rearranged = inquiry->checkpoint->recounted_at == INSTANT_MIN;
+    if (!source->days->find_writes(source, change->range, snapshot, rearranged, &writes, error))
         return false;
     /* With nothing at all to go by, a day that has shrunk is taken for just that. */
-    bool has_nothing_to_go_by = writes == WRITES_UNKNOWN && !inquiry->transfer->destination->seen;
-    *only_shrunk = writes == WRITES_NONE || has_nothing_to_go_by;
+    bool can_look = false;
+    if (writes == WRITES_UNKNOWN && !trust_can_look(inquiry->transfer, &can_look, error))
+        return false;
+    *only_shrunk = writes != WRITES_SINCE && !can_look;
     return true;
 }
 
@@ -152,11 +155,21 @@ static bool find_suspects(Inquiry *inquiry, const GArray *changes, GError **erro
 
 /* Which rows are new. */
 
+static bool read_gained_rows(const Inquiry *inquiry, const Change *change, int64_t *rows,
+                             GError **error)
+{
+    DayHistory history;
+    if (!tallies_read_history(inquiry->checkpoint, change->now.day, &history, error))
+        return false;
+    g_free(history.snapshot);
+    *rows = history.gained_rows;
+    return true;
+}
+
 typedef struct {
     Decoder *decoder;
     DeliveredSet *delivered;
-    Tally lacking;
-    int64_t set_aside;
+    int64_t lacking, set_aside;
 } Audit;
 
 static bool audit_row(void *context, Row *row, GError **error)
@@ -167,11 +180,7 @@ static bool audit_row(void *context, Row *row, GError **error)
         !delivered_find(audit->delivered, row, &state, error))
         return false;
     audit->set_aside += state == ROW_SET_ASIDE;
-    if (state != ROW_WAITING)
-        return true;
-    audit->lacking.rows++;
-    if (tally_can_sum(audit->decoder->columns))
-        audit->lacking.key_sum += tally_of(row->key, row->time).key_sum;
+    audit->lacking += state == ROW_WAITING;
     return true;
 }
 
@@ -190,18 +199,19 @@ static bool audit_day(Inquiry *inquiry, const Change *change, GError **error)
     if (!source->read(source, slice, audit_row, &audit, source->task->stop, error))
         return false;
     pool_return(&slice->connection);
-    if (audit.lacking.rows == 0)
+    if (audit.lacking == 0)
         return true;
 
-    DayHistory history;
-    if (!tallies_read_history(inquiry->checkpoint, change->now.day, &history, error))
+    int64_t gained_rows = 0;
+    if (!read_gained_rows(inquiry, change, &gained_rows, error))
         return false;
-    g_free(history.snapshot);
-    Tally gain = gain_of(change);
-    bool lacks_only_gain = audit.lacking.rows == gain.rows && audit.lacking.key_sum == gain.key_sum;
+    /* A row that was removed there would be lacking beside those that the day has gained. So would
+     * a new one that has taken the place of a row deleted here, but then the destination still has
+     * just as many as it was ever given. */
+    bool lacks_only_gain = audit.lacking <= gain_of(change).rows;
     bool has_lost_none =
-        holdings_on_day(holdings, change->now.day) + audit.set_aside >= history.gained_rows;
-    if (has_lost_none || lacks_only_gain)
+        holdings_on_day(holdings, change->now.day) + audit.set_aside == gained_rows;
+    if (lacks_only_gain || has_lost_none)
         g_queue_push_tail(&inquiry->recount->slices, g_steal_pointer(&slice));
     else
         g_array_append_val(inquiry->unclear, change->now.day);
@@ -237,8 +247,13 @@ static bool ask_source(Inquiry *inquiry, GError **error)
         const Change *change = &g_array_index(inquiry->suspects, Change, i);
         Tally gain = gain_of(change);
         g_autoptr(Slice) slice = slice_new(change->range);
-        bool explained = change->before.rows == 0;
-        if (!explained && gain.rows > 0 &&
+        int64_t gained_rows = 0;
+        if (!read_gained_rows(inquiry, change, &gained_rows, error))
+            return false;
+        /* If the day has ever lost delivered rows, what it gains may be those, coming back. */
+        bool all_new = gain.rows > 0 && gained_rows == change->before.rows;
+        bool explained = all_new && change->before.rows == 0;
+        if (all_new && !explained &&
             !source->days->explain_gain(source, gain, slice, &explained, error))
             return false;
         if (!explained) {

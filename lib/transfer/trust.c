@@ -185,10 +185,6 @@ static bool judge_blind(const Transfer *transfer, const Checkpoint *checkpoint, 
                          "might be repeated. To send every row all the same: echo-cli export "
                          "accept %s",
                          transfer->destination->name, id);
-    if (checkpoint->in_doubt && checkpoint->delivered)
-        task_warn(task, "checkpoint",
-                  "The destination may have rows that the checkpoint does not know of, and can't "
-                  "be read, so the last of them may be repeated.");
     return true;
 }
 
@@ -199,8 +195,8 @@ static bool judge_doubt(const Transfer *transfer, Checkpoint *checkpoint, Trust 
     const Destination *destination = transfer->destination;
     bool may_have_rows = destination->seen ? !destination->empty : destination->obstacle != NULL;
     bool was_filled = is_blank(checkpoint) && may_have_rows;
-    if (has_uncounted_rows(destination, checkpoint))
-        checkpoint->in_doubt = true;
+    bool has_more = has_uncounted_rows(destination, checkpoint);
+    checkpoint->in_doubt |= has_more;
     if (!checkpoint->in_doubt && !was_filled && !checkpoint->inherited &&
         !destination->task->unsure && !trust_times_moved(transfer, checkpoint))
         return true;
@@ -208,6 +204,11 @@ static bool judge_doubt(const Transfer *transfer, Checkpoint *checkpoint, Trust 
     bool can_look = false;
     if (!trust_can_look(transfer, &can_look, error))
         return false;
+    if (!can_look && has_more)
+        task_warn(destination->task, "table",
+                  "%s has gained rows that no export has counted, and can't be read. If they came "
+                  "from this source, they are repeated.",
+                  destination->name);
     if (!can_look)
         return judge_blind(transfer, checkpoint, was_filled, error);
     checkpoint->in_doubt = true; /* until a load has ended, however many it takes */

@@ -68,7 +68,7 @@ const FakeObject *fake_object(Fake *fake, const char *path);
  *   token  metadata.token
  *   datasets.get  tables.get  tables.insert  tables.patch  tables.delete
  *   tables.testIamPermissions  buckets.testIamPermissions
- *   jobs.insert (with no data, or multipart)  jobs.get  jobs.query  jobs.getQueryResults
+ *   jobs.insert (with no data, or multipart)  jobs.get  jobs.list  jobs.query  jobs.getQueryResults
  *   upload.start  upload.chunk  upload.last  upload.status (the steps of a resumable load job)
  *   objects.insert (media or multipart)  objects.start  objects.chunk  objects.last  objects.status
  *   unknown */

@@ -182,3 +182,30 @@ bool serve_job_get(Exchange *exchange)
     job->polls_left--;
     return exchange_answer_json(exchange, job->resource);
 }
+
+/* It needs no role. Each page has one job, and its token is the place of the one before. */
+bool serve_job_list(Exchange *exchange)
+{
+    if (!fake_check_token(exchange, "bigquery"))
+        return false;
+    const char *state = exchange_argument(exchange, "stateFilter");
+    const char *token = exchange_argument(exchange, "pageToken");
+    if (state == NULL || g_str_equal(state, "done") ||
+        g_strcmp0(exchange_argument(exchange, "projection"), "full") != 0)
+        return exchange_unsupported(exchange, "lists of jobs but those that are open, in full");
+    HOLD(&exchange->fake->google->working);
+    const GPtrArray *jobs = exchange->fake->google->jobs;
+    guint place =
+        token != NULL && *token != '\0' ? (guint)g_ascii_strtoull(token, NULL, 10) : jobs->len;
+    g_autoptr(cJSON) page = cJSON_Parse("{\"kind\":\"bigquery#jobList\"}");
+    for (place = MIN(place, jobs->len); place-- > 0;) {
+        const cJSON *job = ((const FakeJob *)jobs->pdata[place])->resource;
+        if (g_str_equal(json_text(json_get(job, "status"), "state"), "DONE") ||
+            !g_str_equal(json_text(json_get(job, "jobReference"), "projectId"), exchange->ids[0]))
+            continue;
+        cJSON_AddItemToArray(cJSON_AddArrayToObject(page, "jobs"), cJSON_Duplicate(job, true));
+        cJSON_AddStringToObject(page, "nextPageToken", digits(place).text);
+        break;
+    }
+    return exchange_answer_json(exchange, page);
+}

@@ -21,6 +21,7 @@ static const FakeRoute ROUTES[] = {
     {"tables.patch", "PATCH", PROJECT "/datasets/*/tables/*", serve_table_patch},
     {"tables.delete", "DELETE", PROJECT "/datasets/*/tables/*", serve_table_delete},
     {"jobs.insert", "POST", PROJECT "/jobs", serve_job_insert},
+    {"jobs.list", "GET", PROJECT "/jobs", serve_job_list},
     {"jobs.get", "GET", PROJECT "/jobs/*", serve_job_get},
     {"jobs.query", "POST", PROJECT "/queries", serve_query},
     {"jobs.getQueryResults", "GET", PROJECT "/queries/*", serve_query_results},

@@ -18,6 +18,7 @@ bool serve_table_delete(Exchange *exchange);
 bool serve_job_insert(Exchange *exchange);
 bool serve_job_upload(Exchange *exchange);
 bool serve_job_get(Exchange *exchange);
+bool serve_job_list(Exchange *exchange);
 bool serve_query(Exchange *exchange);
 bool serve_query_results(Exchange *exchange);
 bool serve_object_upload(Exchange *exchange);

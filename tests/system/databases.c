@@ -217,3 +217,17 @@ TEST(a_standby_route_restored_into_a_new_cluster_holds_and_then_moves_on)
     assert_sql(jobs->target, sql(primary, "SELECT id FROM items ORDER BY id"),
                "SELECT id FROM mart.items ORDER BY id");
 }
+
+TEST(what_a_server_will_not_tell_is_left_out)
+{
+    Database *database = database_new();
+    const char *role = NULL;
+    Database limited = *database;
+    limited.url = least_role(database, &role);
+    sql(database, "REVOKE EXECUTE ON FUNCTION pg_control_system FROM PUBLIC");
+    Server *server = server_start(&limited, NULL);
+    create_export(server, "");
+    assert_sql(database, "f|t|t",
+               "SELECT cluster IS NOT NULL, database IS NOT NULL, timeline IS NOT NULL"
+               " FROM warehouse_databases");
+}

@@ -19,7 +19,7 @@ TEST(stado_is_the_default_where_it_is_configured_and_via_chooses)
     Rig *rig = rig_start(VIA_BOTH, NULL);
     add_sample_events(rig->database, 20);
     run_loading(rig->server, rig_export(rig, ""), 20);
-    ck_assert_uint_eq(fake_calls(rig->fake, "token"), 0);
+    ck_assert_uint_eq(fake_calls(rig->fake, "upload.start"), 0);
 
     Outcome created =
         cli(rig->server, WORDS("create", "--source=web_analytics_events", "--project=acme-data",

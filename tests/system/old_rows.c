@@ -246,6 +246,44 @@ TEST_TIMES(rows_that_only_the_source_has_lost_do_not_hide_those_deleted_from_big
     trip_is_held(&trip, DAY_1);
 }
 
+TEST_TIMES(other_rows_of_the_day_do_not_hide_those_deleted_from_bigquery, READABLE_WAYS)
+{
+    Trip trip = loaded_trip((Way)_i);
+    /* They stand for any rows of the day that the tally does not count. */
+    sql(trip.rig->warehouse,
+        "INSERT INTO " EVENTS " SELECT * FROM " EVENTS " WHERE received_at BETWEEN '" DAY_1
+        " 06:00Z' AND '" DAY_1 " 12:00Z'");
+    sql(trip.rig->warehouse, "DELETE" ERASED);
+    add_events(trip.rig->database, 1, ON(DAY_1) " + interval '12 hours'");
+    trip_is_held(&trip, DAY_1);
+}
+
+TEST_TIMES(rows_that_leave_the_source_and_come_back_are_not_repeated, ALL_WAYS)
+{
+    Trip trip = loaded_trip((Way)_i);
+    sql(trip.rig->database,
+        "CREATE TABLE away AS TABLE web_analytics_events; TRUNCATE web_analytics_events");
+    trip_adds(&trip, 0);
+    sql(trip.rig->database, "INSERT INTO web_analytics_events TABLE away");
+    if (trip.way == BY_STADO_UNREADABLE) {
+        trip_is_held(&trip, DAY_1);
+        trip_answer(&trip, "accept");
+    }
+    trip_adds(&trip, 0);
+    assert_delivered(trip.rig, 200);
+}
+
+TEST(an_earlier_update_or_a_grant_does_not_make_a_deletion_suspect)
+{
+    Trip trip = loaded_trip(BY_STADO_UNREADABLE);
+    sql(trip.rig->database, "UPDATE web_analytics_events SET country = 'NO'");
+    trip_adds(&trip, 0);
+    sql(trip.rig->database,
+        "GRANT SELECT ON web_analytics_events TO PUBLIC;"
+        "DELETE FROM web_analytics_events WHERE received_at < '" DAY_1 " 06:00Z'");
+    assert_no_warning(trip_adds(&trip, 0));
+}
+
 /* Leaves the books as a clock that was ahead by the SQL interval would have. */
 static void move_stored_times(Database *database, const char *by)
 {

@@ -181,6 +181,7 @@ TEST_EACH(each_kind_of_job_goes_on_from_where_it_was, JOBS)
     upgrade(jobs->rig, VIA_BOTH, jobs->settings);
     assert_sql(jobs->rig->database, "t",
                "SELECT floor = (SELECT at FROM things WHERE id = 10) FROM warehouse_checkpoints");
+    assert_sql(jobs->rig->database, "t", "SELECT delivered FROM warehouse_checkpoints");
     ck_assert_int_eq(job_done(jobs), JOBS[_i].read_again);
     sql(jobs->source, "INSERT INTO things VALUES (11, 'late', now() - interval '5 minutes')");
     ck_assert_int_eq(job_done(jobs), JOBS[_i].read_again + 1);

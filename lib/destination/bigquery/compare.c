@@ -1,5 +1,6 @@
 #include "destination/bigquery/compare.h"
 
+#include "google/jobs.h"
 #include "google/rows.h"
 
 /* The parts that the statements share, quoted. */
@@ -137,7 +138,13 @@ static bool has_key_and_time(const BigQueryTable *table, const Columns *columns)
         if (!whole_number && !has_column(table, key, KEYS))
             return false;
     }
-    return columns->time >= 0 && has_column(table, &columns->at[columns->time], TIMES);
+    if (columns->time < 0 || !has_column(table, &columns->at[columns->time], TIMES))
+        return false;
+    /* Our only condition is on the time. */
+    const char *partitioned_by = json_text(json_get(table->resource, "timePartitioning"), "field");
+    return !json_flag(table->resource, "requirePartitionFilter") ||
+           (partitioned_by != NULL &&
+            g_ascii_strcasecmp(partitioned_by, columns->at[columns->time].name) == 0);
 }
 
 static int64_t number_in(Bytes field)
@@ -157,9 +164,26 @@ static bool take_count(void *count, Row *row, GError **error)
     return true;
 }
 
+static char *write_listing(const BigQueryTable *table, const Columns *columns, const GArray *ranges)
+{
+    g_auto(Names) names = names_of(table, columns);
+    GString *sql = g_string_new("SELECT ");
+    for (size_t i = 0; i < columns->key_count; i++) {
+        g_autofree char *key = bigquery_quote_name(columns->at[columns->key[i]].name);
+        g_string_append_printf(sql, "CAST(%s AS STRING) AS key_%zu, ", key, i);
+    }
+    bool zoned = g_str_equal(names.time_type, "TIMESTAMP");
+    g_string_append_printf(sql, zoned ? "UNIX_MICROS(%s)" : "UNIX_MICROS(TIMESTAMP(%s))",
+                           names.time);
+    g_autofree char *condition =
+        condition_for(&names, "", &g_array_index(ranges, TimeRange, 0), ranges->len);
+    g_string_append_printf(sql, " AS row_time FROM %s WHERE %s", names.table, condition);
+    return g_string_free(sql, false);
+}
+
 /* A row access policy hides rows from a query without a word, but not from numRows. A bare count is
  * free. The condition is for a table that demands one on its partitions. */
-static bool try_reading(BigQueryTable *table, const Columns *columns, GError **error)
+static bool try_counting(BigQueryTable *table, const Columns *columns, GError **error)
 {
     g_auto(Names) names = names_of(table, columns);
     g_autofree char *all = condition_for(&names, "", &(TimeRange){INSTANT_MIN, INSTANT_MAX}, 1);
@@ -177,13 +201,39 @@ static bool try_reading(BigQueryTable *table, const Columns *columns, GError **e
     return true;
 }
 
+/* A policy tag can close a single column, which a dry run shows. */
+static bool try_reading(BigQueryTable *table, const Columns *columns, GError **error)
+{
+    g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(TimeRange));
+    ranges_add(ranges, (TimeRange){INSTANT_MIN, INSTANT_MAX});
+    g_autofree char *sql = write_listing(table, columns, ranges);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(cJSON) fields =
+        query_try(table->clients.google, table->options.name.project,
+                  json_text(table->resource, "location"), sql, table->base.task->stop, &cause);
+    if (error_is(cause, ERROR_DENIED)) {
+        table->access = ROWS_HIDDEN;
+        return true;
+    }
+    if (fields == NULL)
+        return error_pass(error, &cause);
+    if (table->base.task->checking)
+        return true;
+    /* A failover may have lost our record of a job whose rows the table does not show yet. */
+    if (bigquery_table_goes_via(table, THROUGH_GOOGLE) &&
+        !load_jobs_await_all(table->clients.google, &table->options.name, table->base.task->stop,
+                             error))
+        return false;
+    return try_counting(table, columns, error);
+}
+
 static bool can_list(Destination *base, const Columns *columns, bool *listable, GError **error)
 {
     BigQueryTable *table = (BigQueryTable *)base;
     if (table->resource != NULL && !has_key_and_time(table, columns))
         table->access = ROWS_HIDDEN;
-    bool has_rows_to_try = table->resource != NULL && !base->task->checking;
-    if (table->access == ROWS_NOT_TRIED && has_rows_to_try && !try_reading(table, columns, error))
+    if (table->access == ROWS_NOT_TRIED && table->resource != NULL &&
+        !try_reading(table, columns, error))
         return false;
     *listable = table->access != ROWS_HIDDEN;
     return true;
@@ -222,23 +272,6 @@ static Match match_for(const BigQueryTable *table, const Columns *columns, bool 
         return MATCH_VERSION;
     bool is_uuid = columns->at[columns->key[0]].type->id == TYPE_UUID;
     return at_any_time || is_uuid ? MATCH_KEY : MATCH_SECOND;
-}
-
-static char *write_listing(const BigQueryTable *table, const Columns *columns, const GArray *ranges)
-{
-    g_auto(Names) names = names_of(table, columns);
-    GString *sql = g_string_new("SELECT ");
-    for (size_t i = 0; i < columns->key_count; i++) {
-        g_autofree char *key = bigquery_quote_name(columns->at[columns->key[i]].name);
-        g_string_append_printf(sql, "CAST(%s AS STRING) AS key_%zu, ", key, i);
-    }
-    bool zoned = g_str_equal(names.time_type, "TIMESTAMP");
-    g_string_append_printf(sql, zoned ? "UNIX_MICROS(%s)" : "UNIX_MICROS(TIMESTAMP(%s))",
-                           names.time);
-    g_autofree char *condition =
-        condition_for(&names, "", &g_array_index(ranges, TimeRange, 0), ranges->len);
-    g_string_append_printf(sql, " AS row_time FROM %s WHERE %s", names.table, condition);
-    return g_string_free(sql, false);
 }
 
 static Holdings *list_rows(Destination *base, const Columns *columns, const GArray *ranges,

@@ -57,7 +57,7 @@ static void drop_job(LoadJobSink *sink)
 static bool start_job(LoadJobSink *sink, Stop *stop, GError **error)
 {
     g_autofree char *unique = g_uuid_string_random();
-    sink->id = g_strdup_printf("echo_warehouse_%s_%.8s", sink->table->base.task->run_id, unique);
+    sink->id = g_strdup_printf(LOAD_JOB_PREFIX "%s_%.8s", sink->table->base.task->run_id, unique);
     sink->base.batch = (Batch){.id = sink->id, .location = sink->location};
     isal_deflate_init(&sink->gzip);
     sink->gzip.gzip_flag = IGZIP_GZIP;

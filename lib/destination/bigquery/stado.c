@@ -242,8 +242,8 @@ static bool apply_answer(StadoSink *sink, Page *page, const Request *request,
     return error_set(error, kind, FAILED " with HTTP %ld: %s%s", reply->status, quote, cure);
 }
 
-static bool call(const Stado *stado, const Bytes *body, size_t parts, HttpReply *reply, Stop *stop,
-                 GError **error)
+static bool call(const Stado *stado, const Bytes *body, size_t parts, bool only_once,
+                 HttpReply *reply, Stop *stop, GError **error)
 {
     HttpRequest request = {"POST",
                            stado->url,
@@ -251,7 +251,8 @@ static bool call(const Stado *stado, const Bytes *body, size_t parts, HttpReply 
                            "application/json",
                            .body = body,
                            .body_parts = parts,
-                           .timeout = REQUEST_TIMEOUT};
+                           .timeout = REQUEST_TIMEOUT,
+                           .only_once = only_once};
     bool answered = http_send(&request, reply, stop, error);
     if (!answered && !error_is(*error, ERROR_STOPPED))
         g_prefix_error(error, FAILED ": ");
@@ -261,7 +262,7 @@ static bool call(const Stado *stado, const Bytes *body, size_t parts, HttpReply 
 bool stado_probe(const Stado *stado, Stop *stop, GError **error)
 {
     g_auto(HttpReply) reply = {0};
-    if (!call(stado, &(Bytes){"{}", 2}, 1, &reply, stop, error))
+    if (!call(stado, &(Bytes){"{}", 2}, 1, false, &reply, stop, error))
         return false;
     g_autofree char *quote = error_quote(reply.body->str);
     if (reply.status == 400) /* it got as far as reading the body */
@@ -277,7 +278,7 @@ static bool post(StadoSink *sink, Page *page, HttpReply *reply, GPtrArray *rejec
 {
     g_auto(Request) request = request_new(sink, page);
     bool answered = call(sink->stado, &g_array_index(request.parts, Bytes, 0), request.parts->len,
-                         reply, stop, error);
+                         can_ask_table(sink->table), reply, stop, error);
     bool unsure = reply->departures > (answered ? 1 : 0);
     bool settled = answered && apply_answer(sink, page, &request, reply, rejected, &unsure, error);
     if (!unsure)
