@@ -1,13 +1,14 @@
 # Writers, two servers and every kind of fault at once. `make test` runs a short form of it.
 #   make soak [SOAK_FAULTS=1000] [ECHO_TEST_SEED=1]
 SOAK_FAULTS ?= 1000
+SOAKS := system/soak system/soak_unreadable
 
 .PHONY: soak
 soak:
-	@ECHO_SOAK_FAULTS=$(SOAK_FAULTS) CK_TIMEOUT_MULTIPLIER=$$(($(SOAK_FAULTS) / 500 + 1)) \
-	    $(MAKE) --no-print-directory test ONLY=system/soak
+	@ECHO_SOAK_FAULTS=$(SOAK_FAULTS) CK_TIMEOUT_MULTIPLIER=$$(($(SOAK_FAULTS) / 250 + 1)) \
+	    $(MAKE) --no-print-directory test ONLY="$(SOAKS)"
 
-$(BUILD)/tests/system/soak: $(call objects,tests/system/soak.c tests/soak/*.c) \
-    $(BUILD)/libtests.a $(LIBRARY)
+$(SOAKS:%=$(BUILD)/tests/%): $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o \
+    $(call objects,tests/soak/*.c) $(BUILD)/libtests.a $(LIBRARY)
 	@mkdir -p $(@D)
 	@$(LINK)

@@ -4,7 +4,6 @@
 
 #include <signal.h>
 
-#define POSTGRES_OPTIONS "-c fsync=off -c max_prepared_transactions=10"
 #define PAST_THE_LEASE (25 * SECOND)
 
 static int roll(Fleet *fleet, int sides)
@@ -28,15 +27,16 @@ static void free_fleet(void *fleet)
     g_free(fleet);
 }
 
-Fleet *fleet_start(GRand *random)
+Fleet *fleet_start(GRand *random, bool readable)
 {
     Fleet *fleet = until_test_ends(g_new0(Fleet, 1), free_fleet);
     fleet->random = random;
     fleet->folder = scratch_folder();
-    Rig *rig = rig_on(database_new_on(cluster_start(fleet->folder, POSTGRES_OPTIONS), ""));
+    Rig *rig = rig_on(database_new_on(cluster_start(fleet->folder, FLEET_POSTGRES), ""));
     fleet->rig = rig;
     sql(rig->warehouse,
-        "CREATE TABLE runs (id uuid, server int, started_at timestamptz, export_id uuid)");
+        "CREATE TABLE runs (id uuid, server int, started_at timestamptz, export_id uuid);"
+        "CREATE TABLE last_rows (id text)");
     fake_dataset_put(rig->fake->tables, "acme-data.echo", "europe-west4");
     rig->fake->stado_body_cap = 32 << 10;
     rig->fake->token_seconds = 20;
@@ -45,11 +45,12 @@ Fleet *fleet_start(GRand *random)
     add_sample_events(rig->database, 3000);
     for (int i = 0; i < FLEET_EXPORTS; i++) {
         const char *via = i % 2 == 0 ? "stado" : "google";
+        const char *definition = text("'via':'%s','table_id':'%s_%d'", via, via, i);
         fleet->exports[i] =
-            (Assignment){rig_export(rig, text("'via':'%s','table_id':'%s_%d'", via, via, i)),
-                         text("acme-data.echo.%s_%d", via, i), .via_stado = i % 2 == 0};
+            (Assignment){rig_export(rig, definition), text("acme-data.echo.%s_%d", via, i),
+                         definition, .via_stado = i % 2 == 0};
     }
-    havoc_start(&fleet->havoc, rig->fake, g_rand_int(random));
+    havoc_start(&fleet->havoc, rig->fake, g_rand_int(random), readable ? NULL : "stado_");
     return fleet;
 }
 
@@ -63,8 +64,34 @@ static bool is_ready(Post *post)
     return post->thaws_at == 0 && uptime() >= post->rests_until;
 }
 
+const Server *fleet_any_server(Fleet *fleet)
+{
+    for (int i = 0; i < FLEET_SERVERS; i++) {
+        if (is_ready(&fleet->posts[i]))
+            return fleet->posts[i].server;
+    }
+    return NULL;
+}
+
+/* Returns whether the export was held. */
+static bool accept_hold(Fleet *fleet, const Post *post, Assignment *export)
+{
+    const char *held =
+        sql(fleet->rig->database, "SELECT held FROM warehouse_exports WHERE id = '%s'", export->id);
+    if (*held == '\0')
+        return false;
+    ck_assert_msg(fleet->restored && strstr(held, "another database") != NULL,
+                  "the export into %s is held: %s", export->table, held);
+    export->owes_hold = false;
+    const char *change = text("{'export_id':'%s','accept':true}", export->id);
+    if (call_as(post->server, INTERNAL_BEARER, "PATCH", EXPORTS, change).status == 200)
+        fleet->holds_accepted++;
+    return true;
+}
+
 static bool try_to_run(Fleet *fleet, const Post *post, Assignment *export)
 {
+    accept_hold(fleet, post, export);
     Answer answer = call_as(post->server, INTERNAL_BEARER, "POST", RUNS,
                             text("{'export_id':'%s','wait':false}", export->id));
     ck_assert_msg(answer.status == 202 || answer.status == 409 || answer.status == 503,
@@ -87,9 +114,7 @@ void fleet_work(Fleet *fleet)
     g_usleep(100 * MILLISECOND);
 }
 
-/* Waits a while for a request to be held at a bad moment. Returns a server that may have sent it,
- * or NULL if both are frozen. */
-static Post *ambush(Fleet *fleet)
+Post *fleet_ambush(Fleet *fleet)
 {
     Ambush place = (Ambush)(AMBUSH_PAGE + roll(fleet, 3));
     fleet->havoc.ambush = place;
@@ -128,13 +153,13 @@ static void restart_postgres(Fleet *fleet, const char *mode)
 {
     cluster_stop(fleet->folder, mode);
     fake_release(fleet->rig->fake);
-    cluster_start(fleet->folder, POSTGRES_OPTIONS);
+    cluster_start(fleet->folder, FLEET_POSTGRES);
 }
 
 void fleet_suffer(Fleet *fleet, Blow blow)
 {
     Post *post = NULL;
-    while ((post = ambush(fleet)) == NULL)
+    while ((post = fleet_ambush(fleet)) == NULL)
         fake_release(fleet->rig->fake);
     switch (blow) {
     case BLOW_KILL:
@@ -160,6 +185,27 @@ void fleet_suffer(Fleet *fleet, Blow blow)
     fleet->blows[blow]++;
 }
 
+static const cJSON *run_to_its_end(Fleet *fleet, const Post *post, Assignment *export)
+{
+    wait_until(try_to_run(fleet, post, export), 120);
+    return await_report(post->server, export->id, 120);
+}
+
+/* A large source is recounted a part at a time, unless that is long overdue. */
+static void ask_for_a_whole_recount(Fleet *fleet, const Assignment *export)
+{
+    Database *database = fleet->rig->database;
+    wait_until(
+        sql_number(
+            database,
+            "SELECT count(*) FROM warehouse_runs WHERE export_id = '%s' AND outcome = 'running'",
+            export->id) == 0,
+        120);
+    sql(database,
+        "UPDATE warehouse_checkpoints SET recounted_at = '-infinity' WHERE export_id = '%s'",
+        export->id);
+}
+
 void fleet_settle(Fleet *fleet)
 {
     fleet->havoc.calm = true;
@@ -168,8 +214,12 @@ void fleet_settle(Fleet *fleet)
         wait_until(is_ready(&fleet->posts[i]), 60);
     for (int i = 0; i < FLEET_EXPORTS; i++) {
         const Post *post = &fleet->posts[i % FLEET_SERVERS];
-        wait_until(try_to_run(fleet, post, &fleet->exports[i]), 120);
-        const cJSON *report = await_report(post->server, fleet->exports[i].id, 120);
+        Assignment *export = &fleet->exports[i];
+        ask_for_a_whole_recount(fleet, export);
+        const cJSON *report = run_to_its_end(fleet, post, export);
+        if (accept_hold(fleet, post, export))
+            report = run_to_its_end(fleet, post, export);
+        ck_assert_msg(!export->owes_hold, "no restore held the export into %s", export->table);
         ck_assert_msg(json_get(report, "error") == NULL, "%s", printed(report));
     }
 }

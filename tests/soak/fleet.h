@@ -3,6 +3,8 @@
 #include "tests/soak/havoc.h"
 #include "tests/support/stand_ins.h"
 
+#define FLEET_POSTGRES "-c fsync=off -c max_prepared_transactions=10"
+
 enum { FLEET_SERVERS = 2, FLEET_EXPORTS = 4 };
 
 typedef enum {
@@ -24,12 +26,14 @@ typedef struct {
 } Post;
 
 typedef struct {
-    const char *id, *table;
+    const char *id, *table, *definition;
     bool via_stado;
-    int owner; /* the number of the server that began its newest run */
+    bool owes_hold; /* the database was restored, and it has not been held for that yet */
+    int owner;      /* the number of the server that began its newest run */
 } Assignment;
 
-/* Each run is noted in the stand-in's database, in `runs (id, server, started_at, export_id)`. */
+/* Each run is noted in the stand-in's database, in `runs (id, server, started_at, export_id)`.
+ * `last_rows (id)` there has the newest rows of each cluster that was replaced. */
 typedef struct {
     Rig *rig;
     Havoc havoc;
@@ -37,12 +41,20 @@ typedef struct {
     const char *folder;
     Post posts[FLEET_SERVERS];
     Assignment exports[FLEET_EXPORTS];
-    int servers_started, blows[BLOW_KINDS];
+    int servers_started, blows[BLOW_KINDS], holds_accepted;
+    bool restored; /* ever */
 } Fleet;
 
-Fleet *fleet_start(GRand *random);
-/* Tries to start a run of one export, and lets a moment pass. */
+/* Unless `readable`, the servers' Google account can't see the tables that Stado fills. */
+Fleet *fleet_start(GRand *random, bool readable);
+/* One that is not frozen, or NULL. */
+const Server *fleet_any_server(Fleet *fleet);
+/* Tries to start a run of one export, and lets a moment pass. It accepts a hold that is due to a
+ * restore, and any other fails the test. */
 void fleet_work(Fleet *fleet);
+/* Waits a while for a request to be held at a bad moment, until fake_release(). Returns a server
+ * that may have sent it, or NULL if both are frozen. */
+Post *fleet_ambush(Fleet *fleet);
 void fleet_suffer(Fleet *fleet, Blow blow);
 /* Ends the faults, and runs each export once more, to success. */
 void fleet_settle(Fleet *fleet);

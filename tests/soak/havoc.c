@@ -111,18 +111,30 @@ static void meet_google(Havoc *havoc, Exchange *exchange)
     }
 }
 
+static bool is_hidden(const Havoc *havoc, const Exchange *exchange)
+{
+    if (havoc->hidden == NULL)
+        return false;
+    bool is_query = g_str_equal(exchange->call, "jobs.query");
+    return strstr(is_query ? exchange->body->str : exchange->path, havoc->hidden) != NULL;
+}
+
 static void meet(Exchange *exchange, void *havoc)
 {
     if (g_ascii_isdigit(exchange->path[1]))
         meet_page(havoc, exchange);
+    else if (is_hidden(havoc, exchange))
+        exchange_refuse(exchange, 403, "accessDenied", "Access Denied: Table");
     else
         meet_google(havoc, exchange);
 }
 
-void havoc_start(Havoc *havoc, Fake *fake, guint32 seed)
+void havoc_start(Havoc *havoc, Fake *fake, guint32 seed, const char *hidden)
 {
-    *havoc = (Havoc){
-        .monitor = MONITOR_INIT, .random = g_rand_new_with_seed(seed), .pages = g_string_new(NULL)};
+    *havoc = (Havoc){.hidden = hidden,
+                     .monitor = MONITOR_INIT,
+                     .random = g_rand_new_with_seed(seed),
+                     .pages = g_string_new(NULL)};
     fake_hook(fake, meet, havoc);
 }
 

@@ -10,13 +10,15 @@ typedef struct {
     atomic_int stado_faults, google_faults;
     _Atomic Ambush ambush; /* set it to stall the next such request until fake_release() */
 
+    const char *hidden;
     Monitor monitor;
     GRand *random;
     GString *pages;
 } Havoc;
 
-/* Each server must reach Stado under "/<its number>", which tells whose page a request is. */
-void havoc_start(Havoc *havoc, Fake *fake, guint32 seed);
+/* Each server must reach Stado under "/<its number>", which tells whose page a request is.
+ * Google refuses each request that names `hidden`, which may be NULL. */
+void havoc_start(Havoc *havoc, Fake *fake, guint32 seed, const char *hidden);
 /* Rows for VALUES, in the order that they were answered: (_batch, the server's number, when it
  * came, whether the answer that it was taken was lost or unclear). The caller owns the text. */
 char *havoc_pages(Havoc *havoc);

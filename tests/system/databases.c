@@ -1,5 +1,6 @@
 /* Databases that are restored, copied or failed over. */
 #include "tests/support/jobs.h"
+#include "tests/support/load_jobs.h"
 #include "tests/support/ways.h"
 
 #include <signal.h>
@@ -143,6 +144,24 @@ TEST_EACH(a_failover_during_a_run_needs_no_person, FAILOVERS)
     wait_until(runs_to_success(&trip), 60);
     trip_adds(&trip, 0);
     assert_delivered(trip.rig, 4120);
+}
+
+TEST(a_load_job_that_a_failover_has_forgotten_is_waited_for)
+{
+    const char *folder = scratch_folder();
+    Trip trip = loaded_trip(database_in_folder(folder), BY_LOAD_JOBS);
+    Rig *rig = trip.rig;
+    const char *standby = lagging_standby(rig->database, folder);
+    rig->fake->holds_jobs = true;
+    start_export(rig->server, trip.id);
+    wait_until(strstr(load_jobs(rig), "running") != NULL, 30);
+    fail_over(&trip, folder, standby);
+    start_export(rig->server, trip.id);
+    g_usleep(SECOND); /* long enough to look at the table, which lacks the job's rows as yet */
+    rig->fake->holds_jobs = false;
+    wait_until(runs_to_success(&trip), 60);
+    ck_assert_str_eq(load_jobs(rig), "100,20");
+    assert_delivered(rig, 120);
 }
 
 TEST(a_recovery_to_an_earlier_day_holds)

@@ -144,6 +144,8 @@ TEST_EACH(a_spent_quota_does_not_make_a_table_unreadable, PASSING_FAULTS)
 
 static const Mishap LOST_ANSWERS[] = {
     {INSERT, .skip = 20, .times = 1, .serve = true, .status = 504, .body = "Gateway Timeout"},
+    /* By then connections are being used again, and libcurl would resend on another. */
+    {INSERT, .skip = 20, .times = 1, .serve = true, .hang_up = true},
 };
 
 TEST_EACH(a_page_whose_answer_is_lost_is_not_repeated, LOST_ANSWERS)
