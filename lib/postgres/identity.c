@@ -11,14 +11,14 @@
 #define STARTED_AT "SELECT extract(epoch FROM pg_postmaster_start_time())::text"
 
 /* Puts each column of the answer in its place. If the server refuses, they all stay NULL. */
-static bool ask(Pg *pg, const char *question, char **const *places, GError **error)
+static bool ask(Pg *pg, const char *question, char **const *places, size_t count, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     g_autoptr(PGresult) answer = pg_query(pg, SQL(question, NULL), &cause);
     if (answer == NULL && !error_is(cause, ERROR_FAILED))
         return error_pass(error, &cause);
-    for (int i = 0; i < PQnfields(answer); i++)
-        *places[i] = g_strdup(pg_text(answer, 0, i));
+    for (size_t i = 0; answer != NULL && i < count; i++)
+        *places[i] = g_strdup(pg_text(answer, 0, (int)i));
     return true;
 }
 
@@ -28,13 +28,13 @@ bool identity_read(Pg *pg, Identity *identity, GError **error)
     char **const places[] = {&identity->cluster, &identity->database, &identity->timeline,
                              &identity->started_at};
     if (!ask(pg, "SELECT (" CLUSTER "), (" DATABASE "), (" TIMELINE "), (" STARTED_AT ")", places,
-             error))
+             G_N_ELEMENTS(places), error))
         return false;
     if (identity->database != NULL)
         return true;
     /* One question that is refused must not cost the others their answers. */
     for (size_t i = 0; i < G_N_ELEMENTS(QUESTIONS); i++) {
-        if (!ask(pg, QUESTIONS[i], places + i, error))
+        if (!ask(pg, QUESTIONS[i], places + i, 1, error))
             return false;
     }
     return true;
