@@ -3,11 +3,13 @@
 enum { PAGES_IN_FLIGHT = 16 }; /* the most that a run has */
 
 /* Makes `pages`, of those that went into the table. One is `excused` if it is in the stated case:
- * its answer was lost, or it was among the last of a run whose lease lapsed. */
+ * its answer was lost, or its run's lease lapsed with it in flight. Those need not be the last that
+ * Stado took, since other pages can overtake one that waits to be recorded, but they are few. */
 static void judge_pages(Fleet *fleet, const Assignment *export)
 {
     Rig *rig = fleet->rig;
     g_autofree char *pages = havoc_pages(&fleet->havoc);
+    const char *table = rig_relation(rig, export->table);
     const char *having = "SELECT coalesce(array_agg(id), '{}') FROM warehouse_runs"
                          " WHERE concat(error, warnings) LIKE";
     const char *lapsed = sql(rig->database, "%s '%%lease lapsed%%'", having);
@@ -15,14 +17,15 @@ static void judge_pages(Fleet *fleet, const Assignment *export)
         sql(rig->database, "%s ANY ('{%%same insert ids%%,%%may be repeated%%}')", having);
     sql(rig->warehouse,
         "DROP TABLE IF EXISTS pages; CREATE TABLE pages AS SELECT batch, run = ANY ('%s') AS told,"
-        "  unanswered OR (run = ANY ('%s')"
-        "   AND row_number() OVER (PARTITION BY run ORDER BY turn DESC) <= %d) AS excused"
-        " FROM (SELECT *, row_number() OVER () AS turn"
+        "  unanswered OR (went_again AND run = ANY ('%s') AND row_number()"
+        "   OVER (PARTITION BY run, went_again, unanswered ORDER BY turn DESC) <= %d) AS excused"
+        " FROM (SELECT *, row_number() OVER () AS turn, batch IN (SELECT a._batch FROM %s a"
+        "    JOIN %s b ON b.id = a.id AND b._batch::int > a._batch::int) AS went_again"
         "   FROM (VALUES %s) p (batch, server, came, unanswered)) p,"
         "  LATERAL (SELECT id AS run FROM runs r WHERE r.server = p.server AND r.export_id = '%s'"
         "   AND r.started_at <= came::timestamptz ORDER BY started_at DESC LIMIT 1) r"
         " WHERE batch IN (SELECT _batch FROM %s)",
-        told, lapsed, PAGES_IN_FLIGHT, pages, export->id, rig_relation(rig, export->table));
+        told, lapsed, PAGES_IN_FLIGHT, table, table, pages, export->id, table);
 }
 
 /* Every copy of a row but one must have come in an excused page, under the same insert id, in
