@@ -109,6 +109,7 @@ Receiver *receiver_start(int64_t delay)
     Receiver *receiver = g_new0(Receiver, 1);
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     receiver->delay = delay;
+    receiver->table = "{\"location\":\"US\",\"creationTime\":\"1\"}";
     receiver->gzip = g_string_new(NULL);
     receiver->daemon = MHD_start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_INTERNAL_POLLING_THREAD | MHD_USE_POLL, 0, NULL,
