@@ -299,7 +299,9 @@ static bool take_message(void *context, Bytes message, GError **error)
 
     Prefix *seen = &copy->seen;
     seen->rows++;
-    seen->checksum = crc64_ecma_refl(seen->checksum, (const uint8_t *)row.raw.data, row.raw.size);
+    if (!copy->select->can_start_over)
+        seen->checksum =
+            crc64_ecma_refl(seen->checksum, (const uint8_t *)row.raw.data, row.raw.size);
     if (seen->rows == copy->handed_over.rows && seen->checksum != copy->handed_over.checksum)
         return rows_changed(error);
     if (seen->rows <= copy->handed_over.rows)
@@ -341,6 +343,8 @@ bool select_copy(Select *select, PooledConnection *connection, const char *sql, 
     while (!try_copy(&copy, sql, &cause)) {
         if (!retry_after_lock(select, connection, &deadline, &cause, error))
             return false;
+        if (select->can_start_over && copy.handed_over.rows > 0)
+            return error_set(error, ERROR_AGAIN, "a lock interrupted the read; run it again");
         copy.blocked = true;
     }
     if (copy.seen.rows < copy.handed_over.rows)

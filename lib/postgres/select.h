@@ -11,6 +11,7 @@
 typedef struct {
     Pool *pool;
     const char *settings; /* SET LOCAL statements for each transaction, or "" */
+    bool can_start_over;  /* its reader gets over ERROR_AGAIN, so a copy need not be resumable */
 
     /* Set by the first select_describe(). The caller may then rename, drop and convert columns. */
     Columns *columns;

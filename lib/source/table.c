@@ -271,7 +271,7 @@ Source *table_source_new(Task *task, Pool *pool, const char *name, const char *t
                      .time_column = time_column,
                      .quoted_name = pg_quote_name(name),
                      .quoted_time = pg_quote_name(time_column),
-                     .select = {pool, .settings = SETTINGS},
+                     .select = {pool, .settings = SETTINGS, .can_start_over = true},
                      .stamping = {.late = late, .in_any_zone = true}};
     return &table->base;
 }
