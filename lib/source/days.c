@@ -1,5 +1,6 @@
 /* Has Postgres count a table's rows by day, so that none of them travels. */
 #include "source/table_parts.h"
+#include "store/tallies.h"
 
 /* The day of the time `t`, as day_of() has it. */
 #define DAY_OF_T "greatest(t::date, '0001-01-01')::timestamp"
@@ -64,13 +65,7 @@ static GArray *tally(Source *source, TimeRange range, GError **error)
     g_autofree char *sql = g_strdup_printf(
         "SELECT " DAY_OF_T ", count(*), sum(%s)::int8 FROM r GROUP BY 1", term_for(source));
     g_autoptr(PGresult) rows = ask((Table *)source, range, false, sql, error);
-    if (rows == NULL)
-        return NULL;
-    GArray *tallies = tallies_new();
-    for (int i = 0; i < PQntuples(rows); i++)
-        tallies_add(tallies, (Tally){pg_integer(rows, i, 0, 0), pg_integer(rows, i, 1, 0),
-                                     pg_integer(rows, i, 2, 0)});
-    return tallies;
+    return tallies_from_rows(rows);
 }
 
 /* Attaching or renaming a table writes its row in pg_class, but so does a GRANT. A

@@ -2,6 +2,17 @@
 
 #include "store/store.h"
 
+GArray *tallies_from_rows(const PGresult *rows)
+{
+    if (rows == NULL)
+        return NULL;
+    GArray *tallies = tallies_new();
+    for (int i = 0; i < PQntuples(rows); i++)
+        tallies_add(tallies, (Tally){pg_integer(rows, i, 0, 0), pg_integer(rows, i, 1, 0),
+                                     pg_integer(rows, i, 2, 0)});
+    return tallies;
+}
+
 GArray *tallies_read(const Checkpoint *checkpoint, TimeRange range, GError **error)
 {
     g_autoptr(PGresult) rows = store_query_patiently(
@@ -11,13 +22,7 @@ GArray *tallies_read(const Checkpoint *checkpoint, TimeRange range, GError **err
             checkpoint->id, instant_text(day_of(range.after + 1)).text,
             instant_text(range.through).text),
         checkpoint->stop, error);
-    if (rows == NULL)
-        return NULL;
-    GArray *tallies = tallies_new();
-    for (int i = 0; i < PQntuples(rows); i++)
-        tallies_add(tallies, (Tally){pg_integer(rows, i, 0, 0), pg_integer(rows, i, 1, 0),
-                                     pg_integer(rows, i, 2, 0)});
-    return tallies;
+    return tallies_from_rows(rows);
 }
 
 bool tallies_read_history(const Checkpoint *checkpoint, Instant day, DayHistory *history,

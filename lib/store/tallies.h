@@ -3,6 +3,9 @@
 #pragma once
 #include "store/checkpoint.h"
 
+/* An array of Tally, for the caller to free, from rows of a day, a count and a sum. It is NULL if
+ * `rows` is. */
+GArray *tallies_from_rows(const PGresult *rows);
 /* An array of Tally for the days that lie in the range, wholly or partly. The caller owns it. */
 GArray *tallies_read(const Checkpoint *checkpoint, TimeRange range, GError **error);
 

@@ -1,5 +1,7 @@
 #include "transfer/delivered.h"
 
+#include "transfer/decoder.h"
+
 bool delivered_load(DeliveredSet *set, const Slice *slice, GError **error)
 {
     /* Each pass of a query lies within the one before, and no row comes twice. */
@@ -70,6 +72,34 @@ bool delivered_find(DeliveredSet *set, const Row *row, RowState *state, GError *
     else if (*state == ROW_DELIVERED || *state == ROW_RECORDED)
         *state = ROW_MISSING;
     return true;
+}
+
+typedef struct {
+    Decoder *decoder;
+    DeliveredSet *set;
+    int64_t *by_state;
+} Counter;
+
+static bool count_row(void *context, Row *row, GError **error)
+{
+    Counter *counter = context;
+    RowState state = ROW_WAITING;
+    if (!decoder_open(counter->decoder, row, error) ||
+        !delivered_find(counter->set, row, &state, error))
+        return false;
+    counter->by_state[state]++;
+    return true;
+}
+
+bool delivered_count(DeliveredSet *set, Slice *slice, int64_t by_state[ROW_STATES], GError **error)
+{
+    Source *source = set->transfer->source;
+    g_auto(Decoder) decoder = decoder_for(set->transfer);
+    Counter counter = {&decoder, .set = set};
+    counter.by_state = by_state;
+    bool read = source->read(source, slice, count_row, &counter, source->task->stop, error);
+    pool_return(&slice->connection);
+    return read;
 }
 
 void delivered_clear(DeliveredSet *set)

@@ -11,6 +11,7 @@ typedef enum {
     ROW_SET_ASIDE,
     ROW_MISSING, /* no ordinary run will send it, and the destination is known to lack it */
 } RowState;
+enum { ROW_STATES = ROW_MISSING + 1 };
 
 /* The caller fills in the first part, all borrowed, and starts the rest as 0. */
 typedef struct {
@@ -26,5 +27,8 @@ typedef struct {
 MUST_CHECK bool delivered_load(DeliveredSet *set, const Slice *slice, GError **error);
 /* Call it once for each row, as where rows go by content, each digest stands for one copy. */
 MUST_CHECK bool delivered_find(DeliveredSet *set, const Row *row, RowState *state, GError **error);
+/* Reads the slice, and adds each of its rows to the count of its state. It sends nothing. */
+MUST_CHECK bool delivered_count(DeliveredSet *set, Slice *slice, int64_t by_state[ROW_STATES],
+                                GError **error);
 void delivered_clear(DeliveredSet *set);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DeliveredSet, delivered_clear)

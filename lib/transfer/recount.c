@@ -1,7 +1,6 @@
 #include "transfer/recount.h"
 
 #include "store/tallies.h"
-#include "transfer/decoder.h"
 #include "transfer/delivered.h"
 #include "transfer/trust.h"
 
@@ -166,40 +165,20 @@ static bool read_gained_rows(const Inquiry *inquiry, const Change *change, int64
     return true;
 }
 
-typedef struct {
-    Decoder *decoder;
-    DeliveredSet *delivered;
-    int64_t lacking, set_aside;
-} Audit;
-
-static bool audit_row(void *context, Row *row, GError **error)
-{
-    Audit *audit = context;
-    RowState state = ROW_WAITING;
-    if (!decoder_open(audit->decoder, row, error) ||
-        !delivered_find(audit->delivered, row, &state, error))
-        return false;
-    audit->set_aside += state == ROW_SET_ASIDE;
-    audit->lacking += state == ROW_WAITING;
-    return true;
-}
-
 /* The rows that the destination lacks are to be loaded, unless some may be ones that it had, and
  * that someone has removed on purpose. */
 static bool audit_day(Inquiry *inquiry, const Change *change, GError **error)
 {
     const Transfer *transfer = inquiry->transfer;
-    Source *source = transfer->source;
     const Holdings *holdings = inquiry->recount->holdings;
     Pass pass = {PASS_MEND, .holdings = holdings};
     g_auto(DeliveredSet) delivered = {transfer, inquiry->checkpoint, .pass = &pass};
-    g_auto(Decoder) decoder = decoder_for(transfer);
-    Audit audit = {&decoder, .delivered = &delivered};
+    int64_t by_state[ROW_STATES] = {0};
     g_autoptr(Slice) slice = slice_new(change->range);
-    if (!source->read(source, slice, audit_row, &audit, source->task->stop, error))
+    if (!delivered_count(&delivered, slice, by_state, error))
         return false;
-    pool_return(&slice->connection);
-    if (audit.lacking == 0)
+    int64_t lacking = by_state[ROW_WAITING];
+    if (lacking == 0)
         return true;
 
     int64_t gained_rows = 0;
@@ -208,9 +187,9 @@ static bool audit_day(Inquiry *inquiry, const Change *change, GError **error)
     /* A row that was removed there would be lacking beside those that the day has gained. So would
      * a new one that has taken the place of a row deleted here, but then the destination still has
      * just as many as it was ever given. */
-    bool lacks_only_gain = audit.lacking <= gain_of(change).rows;
+    bool lacks_only_gain = lacking <= gain_of(change).rows;
     bool has_lost_none =
-        holdings_on_day(holdings, change->now.day) + audit.set_aside == gained_rows;
+        holdings_on_day(holdings, change->now.day) + by_state[ROW_SET_ASIDE] == gained_rows;
     if (lacks_only_gain || has_lost_none)
         g_queue_push_tail(&inquiry->recount->slices, g_steal_pointer(&slice));
     else

@@ -1,6 +1,5 @@
 #include "transfer/verify.h"
 
-#include "transfer/decoder.h"
 #include "transfer/delivered.h"
 #include "transfer/trust.h"
 
@@ -136,41 +135,21 @@ bool transfer_open_verify(Transfer *transfer, const Checkpoint *checkpoint, Inst
     return true;
 }
 
-typedef struct {
-    Decoder *decoder;
-    DeliveredSet *delivered;
-    int64_t by_state[ROW_MISSING + 1];
-} Sorter;
-
-static bool sort_row(void *context, Row *row, GError **error)
-{
-    Sorter *sorter = context;
-    RowState state = ROW_WAITING;
-    if (!decoder_open(sorter->decoder, row, error) ||
-        !delivered_find(sorter->delivered, row, &state, error))
-        return false;
-    sorter->by_state[state]++;
-    return true;
-}
-
 /* Finds out why a day differs, by looking each of the source's rows up. */
 static bool explain_day(const Day *day, DeliveredSet *delivered, int64_t *figures, GError **error)
 {
-    Source *source = delivered->transfer->source;
-    g_auto(Decoder) decoder = decoder_for(delivered->transfer);
-    Sorter sorter = {&decoder, .delivered = delivered};
+    int64_t by_state[ROW_STATES] = {0};
     g_autoptr(Slice) slice = slice_new(day->range);
-    if (day->source.rows > 0 &&
-        (!delivered_load(delivered, slice, error) ||
-         !source->read(source, slice, sort_row, &sorter, source->task->stop, error)))
+    if (day->source.rows > 0 && (!delivered_load(delivered, slice, error) ||
+                                 !delivered_count(delivered, slice, by_state, error)))
         return false;
     int64_t twins_at_source = day->source.rows - day->source.keys;
-    figures[MISSING] = sorter.by_state[ROW_MISSING];
-    figures[SET_ASIDE] = sorter.by_state[ROW_SET_ASIDE];
-    figures[WAITING] = sorter.by_state[ROW_WAITING];
+    figures[MISSING] = by_state[ROW_MISSING];
+    figures[SET_ASIDE] = by_state[ROW_SET_ASIDE];
+    figures[WAITING] = by_state[ROW_WAITING];
     figures[REPEATED] = MAX(0, day->destination.rows - day->destination.keys - twins_at_source);
     figures[NO_LONGER] =
-        MAX(0, day->destination.rows - figures[REPEATED] - sorter.by_state[ROW_DELIVERED]);
+        MAX(0, day->destination.rows - figures[REPEATED] - by_state[ROW_DELIVERED]);
     return true;
 }
 
